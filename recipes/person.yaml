@@ -1,6 +1,7 @@
-# The bundled `person` model. docs/models.md says where the pictures under data/ come from.
+# The bundled `person` model: person-dense, pruned by a fifth and trained on. docs/models.md has the commands.
+extends: person-dense.yaml
 name: person
-classes: [person]
+start_from: ../runs/person-dense/pruned.safetensors
 train:
   - labels: ../../shared/data/images/coco-person/train.json
     credit: COCO 2017 (Lin et al.), labelled by its crowd workers; boxes CC BY 4.0, pictures under Flickr's terms
@@ -16,13 +17,19 @@ train:
     pictures: ../data/Level2-FSD/yolov9_custom_object_detection/Highway-Object-Detection-40
     credit: Highway Object Detection, Universitas Tidar on Roboflow; declared CC BY 4.0
     widen: 1.3
-val:
-  labels: ../../shared/data/images/coco-person/val.json
+  - labels: ../../shared/data/images/road-work/train.json
+    credit: Construction Site Safety v30 on Roboflow, CC BY 4.0
+    rename: {pedestrian: person, worker: person}
 augment:
-  upright_weight: 5
+  heights_px: [24, 190]
+  upright_weight: 4
   occlusion_share: 0.2
-# The two finest stages cost the most and need the least change.
-freeze: [backbone.0, backbone.1]
-steps: 7500
-decay_share: 0.45
-cache_gb: 9
+freeze: [backbone.0]
+picture_side_px: 768
+batch: 16
+steps: 13000
+learning_rate: 0.0016
+backbone_rate_share: 0.7
+decay_share: 0.6
+ema_steps: 500
+seed: 1

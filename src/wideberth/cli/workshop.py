@@ -63,6 +63,9 @@ def prune(
     share: Annotated[
         float | None, typer.Option(min=0, max=0.99, help="Of the channels.", show_default="the recipe's")
     ] = None,
+    by_loss: Annotated[
+        bool, typer.Option("--by-loss", help="Take from each layer what does least for the loss.")
+    ] = False,
     out: Annotated[Path | None, typer.Option(metavar="FILE", show_default="pruned.safetensors beside them")] = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -75,8 +78,8 @@ def prune(
     check_new_file(out, ".safetensors", overwrite)
     settings = recipe.sparsity if recipe.sparsity.share else recipe.compress
     settings = settings if share is None else settings.model_copy(update={"share": share})
-    networks = {"before": load_network(weights)[0], "after": prune_weights(weights, recipe, out, settings)}
-    for name, network in networks.items():
+    before, after = load_network(weights)[0], prune_weights(weights, recipe, out, settings, by_loss=by_loss)
+    for name, network in {"before": before, "after": after}.items():
         parameters = sum(weight.numel() for weight in network.parameters())
         print(f"{name:<7}{len(batch_norm_scales(network)):>7,} channels  {parameters:>11,} parameters")
     print(f"Weights: {out}")

@@ -16,6 +16,8 @@ class Preprocessing(BaseModel):
     """Width and height, for a model that takes one size only."""
     picture_side_px: int = Field(512, gt=0)
     """The longest side at which a single picture is looked at."""
+    largest_object_px: int | None = Field(None, ge=32)
+    """The longest side of any object that it was taught. A single picture is then also looked at more coarsely."""
 
 
 class ModelCard(BaseModel):

@@ -1,5 +1,6 @@
 """Padding, inference and NMS: the one path from pixels to boxes, for the runtime and the workshop."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -19,6 +20,8 @@ BUNDLED = Path(__file__).parent.parent / "bundled"
 PAD_GREY = (114, 114, 114)
 MAX_IOU = 0.55
 VOTE_IOU = 0.7
+BEST_SIZES = (0.35, 0.85)
+"""As shares of the largest object that a model was taught."""
 MAX_CANDIDATES, MAX_DETECTIONS = 2000, 300
 
 
@@ -84,7 +87,24 @@ class Detector:
         return self.merge(found[(xyxy[:, 2:] - xyxy[:, :2]).min(1) >= 1], max_iou)
 
     def detect_picture(self, rgb: np.ndarray, min_score: float = 0.3) -> Detections:
-        return self.detect(Frame.from_pixels(1, 0.0, rgb), None, min_score)
+        """A model that knows only small objects sees the picture halved again and again, until any object fits."""
+        frame, spec = Frame.from_pixels(1, 0.0, rgb), self.card.preprocessing
+        largest_px, sides_px = spec.largest_object_px or math.inf, [float(spec.picture_side_px)]
+        while sides_px[-1] > 1.25 * largest_px:
+            sides_px.append(sides_px[-1] / 2)
+        if len(sides_px) == 1:
+            return self.detect(frame, None, min_score)
+        levels = Detections.empty()
+        for side_px in sides_px:
+            scale = side_px / max(frame.size_px)
+            found = self.detect(frame, scale, min_score)
+            sizes = (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(1) * scale / largest_px
+            # A box counts for less at a size that a finer or a coarser level sees better.
+            low = BEST_SIZES[0] if side_px < sides_px[0] else 0
+            high = BEST_SIZES[1] if side_px > sides_px[-1] else math.inf
+            fit = sizes.clip(low, high) / sizes
+            levels += Detections(found.xyxy, found.scores * np.minimum(fit, 1 / fit) ** 2, found.class_ids)
+        return self.merge(levels[levels.scores >= min_score])
 
     def merge(self, found: Detections, max_iou: float = MAX_IOU) -> Detections:
         """Keep one box for each object, moved to the mean of those that agree with it, which steadies the feet."""

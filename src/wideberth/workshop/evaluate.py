@@ -9,7 +9,6 @@ from faster_coco_eval import COCO, COCOeval_faster
 
 from wideberth.core.detections import Detections
 from wideberth.core.errors import InputError
-from wideberth.core.frame import Frame
 from wideberth.core.pictures import read_picture
 from wideberth.detect.detector import Detector
 from wideberth.geometry.boxes import areas, intersections, pairwise_iou, to_xywh
@@ -111,10 +110,10 @@ def _confusion(dataset: Dataset, found: list[Detections]) -> np.ndarray:
 
 def measure_latency_ms(detector: Detector, rgb: np.ndarray, repeats: int = 20) -> float:
     """The median CPU time to find the objects in one picture. Unlike wall time, it holds on a busy machine."""
-    frame, times_s = Frame.from_pixels(1, 0.0, rgb), []
+    times_s = []
     for _ in range(repeats + 1):
         started_s = time.process_time()
-        detector.detect(frame)
+        detector.detect_picture(rgb)
         times_s.append(time.process_time() - started_s)
         if len(times_s) > 3 and sum(times_s[1:]) > TIMING_BUDGET_S:
             break

@@ -14,15 +14,17 @@ MIN_KEPT_SHARE = 0.125
 """Of each layer, so that none is cut through."""
 
 
-def weakest_channels(groups: Sequence[ChannelGroup], settings: Slimming) -> list[Tensor]:
-    """For each group, a mask of the channels to remove.
+def weakest_channels(
+    groups: Sequence[ChannelGroup], settings: Slimming, ranks: list[Tensor] | None = None
+) -> list[Tensor]:
+    """For each group, a mask of the channels to remove: by their scales, or by `ranks` if given.
 
     The threshold is the lowest that still removes `share` of all batch-norm channels once widths are rounded.
     """
     widths = np.array([group.width for group in groups])
     norms = np.array([len(group.norms) for group in groups])
-    share, multiple, scales = settings.share, settings.multiple, [group.scales() for group in groups]
-    if settings.scales == "relative":
+    share, multiple, scales = settings.share, settings.multiple, ranks or [group.scales() for group in groups]
+    if settings.scales == "relative" and not ranks:
         # The next normalisation undoes any factor common to a layer, so after a short run those factors are
         # arbitrary: a pretrained backbone's would outrank every channel of a new neck.
         scales = [scale / scale.topk(max(len(scale) // 4, 1)).values.mean().clamp(min=1e-12) for scale in scales]

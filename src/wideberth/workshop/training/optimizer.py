@@ -11,6 +11,7 @@ from torch import Tensor
 
 MOMENTUM, SQUARES_MOMENTUM = 0.9, 0.99
 MIN_MIXED_CHANNELS = 16
+STEPS, WIDE = 5, 2
 
 
 class Muon(torch.optim.Optimizer):
@@ -45,7 +46,21 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalise(matrix.T).T.contiguous()
     matrix = matrix / (matrix.norm() + 1e-7)
-    for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
-    return matrix
+    if matrix.shape[1] < WIDE * matrix.shape[0]:
+        for _ in range(STEPS):
+            matrix = _step(matrix @ matrix.T) @ matrix
+        return matrix
+    # The steps commute, so a wide matrix, as of a 3x3 convolution, need only be multiplied once, by their product.
+    gram = matrix @ matrix.T
+    product = step = _step(gram)
+    for _ in range(STEPS - 1):
+        gram = step @ gram @ step
+        step = _step(gram)
+        product = step @ product
+    return product @ matrix
+
+
+def _step(gram: Tensor) -> Tensor:
+    factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+    factor.diagonal().add_(3.4445)
+    return factor

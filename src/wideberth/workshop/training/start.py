@@ -24,12 +24,17 @@ def first_network(recipe: Recipe, *, pretrained: bool) -> tuple[Network, ModelCa
         network, past = _continued(recipe, recipe.start_from)
     credits = past.data + [source.credit or source.labels.name for source in recipe.train]
     side_px = recipe.picture_side_px or past.preprocessing.picture_side_px
+    crops = recipe.augment.mosaic == "packed" and not network.fixed_size_px
+    largest_px = max(min(recipe.augment.heights_px[1], recipe.size_px), 32) if crops else None
+    preprocessing = Preprocessing(
+        fixed_size_px=network.fixed_size_px, picture_side_px=side_px, largest_object_px=largest_px
+    )
     return network, past.model_copy(
         update={
             "name": recipe.name,
             "classes": recipe.classes,
             "people": people,
-            "preprocessing": Preprocessing(fixed_size_px=network.fixed_size_px, picture_side_px=side_px),
+            "preprocessing": preprocessing,
             "data": list(dict.fromkeys(credits)),
             "metrics": {},
         }
