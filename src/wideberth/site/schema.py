@@ -71,6 +71,8 @@ class Distancing(Section):
 class Camera(Section):
     source: str = Field(min_length=1, repr=False)
     """As written, with its variables not filled in."""
+    clip_source: str | None = Field(None, min_length=1, repr=False)
+    hardware_decoding: str | None = Field(None, min_length=1)
     fps: float | None = Field(None, gt=0, le=1000)
     start_time: AwareDatetime | None = None
     model: str = "person"

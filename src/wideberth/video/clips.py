@@ -20,12 +20,23 @@ def can_remux(chunks: Sequence[Chunk]) -> bool:
     return chunks[0].encoding.codec == "h264"
 
 
+def picture_size_px(chunks: Sequence[Chunk]) -> tuple[int, int]:
+    """A stream that is only taped has no size if no keyframe had come as it was opened. One is then decoded."""
+    encoding = chunks[0].encoding
+    if not all(encoding.size_px):
+        decoder = encoding.new_decoder()
+        with suppress(av.FFmpegError):
+            for picture in (*decoder.decode(next(_packets(chunks))), *decoder.decode(None)):
+                encoding.size_px = picture.width, picture.height
+    return encoding.size_px
+
+
 def remux(chunks: Sequence[Chunk], path: Path) -> None:
     encoding = chunks[0].encoding
     with av.open(f"file:{path}", "w", format="mp4", options={"movflags": "+faststart"}) as container:
         stream = container.add_stream_from_template(encoding.template, opaque=True)
         stream.time_base = TIME_BASE
-        stream.width, stream.height = encoding.size_px  # unknown at connection, if no keyframe had come by then
+        stream.width, stream.height = picture_size_px(chunks)
         for packet in _packets(chunks):
             packet.stream = stream
             container.mux(packet)

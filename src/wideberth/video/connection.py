@@ -42,22 +42,27 @@ class Connection:
         self._may_be_still = not is_recording and container.format.name.endswith(("image2", "_pipe"))
         self._paced = self.is_finite or container.format.name in ("hls", "dash")
         self._stamped = self.is_finite or container.format.name not in UNSTAMPED_FORMATS
-        self._least_delay_s = math.inf
+        self._encoding, self._least_delay_s = Encoding(self._stream), math.inf
         self.awaits_keyframe = False
         """Video is coming in, but none of it can be decoded yet."""
         self.undecoded = 0
 
-    def pictures(self) -> Iterator[tuple[av.VideoFrame, float | None, datetime]]:
+    def taped(self) -> Iterator[tuple[av.Packet, float | None, bool]]:
+        """Each packet, once it is on the tape, with its stamp in seconds and whether decoding can start at it."""
+        for packet, stamp_s in self._packets():
+            is_key = packet.is_keyframe or self._encoding.intra_only
+            if self._tape and packet.size:
+                self._tape.add(Chunk(self._encoding, bytes(packet), is_key, stamp_s, time.monotonic()))
+            yield packet, stamp_s, is_key
+
+    def pictures(self, device: str | None = None) -> Iterator[tuple[av.VideoFrame, float | None, datetime]]:
         """Each with its stamp in seconds, and the time at which its last packet arrived."""
-        encoding = Encoding(self._stream)
-        decoder = encoding.new_decoder(self._threads)
+        encoding = self._encoding
+        decoder = encoding.new_decoder(self._threads, device)
         skipping, busy_share = True, 0.0
         idle_since_s = pictured_s = time.monotonic()
-        for packet, stamp_s in self._packets():
+        for packet, stamp_s, is_key in self.taped():
             arrived, arrived_s = datetime.now().astimezone(), time.monotonic()
-            is_key = packet.is_keyframe or encoding.intra_only
-            if self._tape and packet.size:
-                self._tape.add(Chunk(encoding, bytes(packet), is_key, stamp_s, arrived_s))
             if arrived_s - pictured_s > max(MAX_WAIT_FOR_PICTURE_S, self._timeout_s):
                 raise InputError("its video cannot be decoded")
             lagging = stamp_s is not None and self._lag_s(stamp_s, arrived_s) > MAX_LAG_S

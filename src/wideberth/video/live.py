@@ -26,8 +26,8 @@ log = logging.getLogger(__name__)
 
 
 class LiveSource:
-    def __init__(self, address: Address, timeout_s: float = 5.0, threads: int = 1) -> None:
-        self.address, self.timeout_s, self._threads = address, timeout_s, threads
+    def __init__(self, address: Address, timeout_s: float = 5.0, threads: int = 1, device: str | None = None) -> None:
+        self.address, self.timeout_s, self._threads, self._device = address, timeout_s, threads, device
         self.tape: Tape | None = None
         self.repeat = False
         """Whether to start a source that does have an end, such as a file, over again."""
@@ -42,6 +42,11 @@ class LiveSource:
         self._changed, self._closing, self._converting = threading.Condition(), threading.Event(), threading.Lock()
         self._thread = threading.Thread(target=self._keep_reading, name="read", daemon=True)
 
+    def resume(self, time_s: float, frames: int) -> None:
+        """Before it is started: count on from where an earlier reader of the same camera has got to."""
+        if frames:
+            self._first_s, self._time_s, self.frames = time.monotonic() - time_s, time_s, frames
+
     def start(self) -> None:
         self._thread.start()
 
@@ -51,10 +56,15 @@ class LiveSource:
         if self._thread.is_alive():
             self._thread.join(0.5)
 
+    def wait(self, timeout_s: float) -> bool:
+        """Until there is a frame to take."""
+        with self._changed:
+            return self._changed.wait_for(lambda: self._newest is not None, timeout_s)
+
     def take(self, timeout_s: float) -> tuple[Frame, int] | None:
         """The newest frame that has not been taken, and the number of the connection that brought it."""
         with self._changed:
-            self._changed.wait_for(lambda: self._newest, timeout_s)
+            self.wait(timeout_s)
             newest, self._newest = self._newest, None
         return newest
 
@@ -125,7 +135,7 @@ class LiveSource:
 
     def _publish(self, connection: Connection) -> None:
         clock, converter, origin_s, undecoded = StreamClock(), Converter(), None, 0
-        for picture, stamp_s, arrived in connection.pictures():
+        for picture, stamp_s, arrived in connection.pictures(self._device):
             with self._changed:
                 if self._first_s is None:
                     self._first_s = time.monotonic()

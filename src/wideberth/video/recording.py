@@ -12,6 +12,7 @@ from wideberth.core.frame import Frame
 from wideberth.core.pictures import PICTURE_SUFFIXES, list_pictures, read_picture
 from wideberth.video.clock import FIRST_INTERVAL_S, StreamClock
 from wideberth.video.convert import Converter, check_size
+from wideberth.video.hardware import accelerator
 
 TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
 """FFmpeg will happily play a text file as a film of itself."""
@@ -40,9 +41,11 @@ class Recording(ABC):
 
 
 class VideoFile(Recording):
-    def __init__(self, path: Path, start_time: datetime | None = None, threads: int = 1) -> None:
+    def __init__(
+        self, path: Path, start_time: datetime | None = None, threads: int = 1, device: str | None = None
+    ) -> None:
         super().__init__(path, start_time)
-        self._threads = threads
+        self._threads, self._device = threads, device
         if not path.exists():
             raise InputError(f"{path}: no such file")
         if path.is_file() and not path.stat().st_size:
@@ -57,7 +60,7 @@ class VideoFile(Recording):
     def frames(self) -> Iterator[Frame]:
         self.fault = None
         try:
-            container = av.open(f"file:{self.path}", metadata_errors="replace")
+            container = av.open(f"file:{self.path}", metadata_errors="replace", hwaccel=accelerator(self._device))
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}") from None
         except av.FFmpegError:

@@ -6,8 +6,11 @@ import threading
 import weakref
 from collections import deque
 from dataclasses import dataclass
+from typing import cast
 
 import av
+
+from wideberth.video.hardware import accelerator
 
 MAX_BYTES = 64_000_000
 INTRA_INTERVAL_S = 0.095
@@ -27,9 +30,13 @@ class Encoding:
         self.intra_only: bool = codec.intra_only
         self.size_px = stream.codec_context.width, stream.codec_context.height
 
-    def new_decoder(self, threads: int = 1) -> av.VideoCodecContext:
+    def new_decoder(self, threads: int = 1, device: str | None = None) -> av.VideoCodecContext:
         with av.open(io.BytesIO(), "w", format="null") as holder:
             decoder = _copy(self.template, holder).codec_context
+        if device and not self.intra_only:  # raw pictures need more of the template than a new decoder can be given
+            extradata = decoder.extradata
+            decoder = cast(av.VideoCodecContext, av.CodecContext.create(decoder.codec, "r", accelerator(device)))
+            decoder.extradata = extradata
         decoder.thread_count, decoder.thread_type = threads, "SLICE"  # frame threads would each add a frame of delay
         return decoder
 

@@ -1,0 +1,18 @@
+"""A camera's second stream, which is taped for clips and not decoded."""
+
+from wideberth.video.address import Address
+from wideberth.video.connection import Connection
+from wideberth.video.live import LiveSource
+from wideberth.video.tape import Tape
+
+
+class ClipStream(LiveSource):
+    """It connects and reconnects as any live source does, and gives no frames."""
+
+    def __init__(self, address: Address, timeout_s: float, tape: Tape) -> None:
+        super().__init__(address, timeout_s)
+        self.tape, self.repeat = tape, True
+
+    def _publish(self, connection: Connection) -> None:
+        for _ in connection.taped():
+            self.frames, self.fault = self.frames + 1, None
