@@ -1,13 +1,20 @@
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from staging import scene_of
 
+from wideberth.core.documents import validate
 from wideberth.core.errors import InputError
+from wideberth.site.editing import edit_site
 from wideberth.site.load import load_site
 from wideberth.site.schedule import Schedule
+from wideberth.site.schema import MAX_CAMERAS, MAX_CHANNELS, MAX_SHAPES, MAX_SIDE_PX, Site
+from wideberth.site.secrets import SECRETS_FILE
+from wideberth.site.shapes import MAX_GROUND_POINTS
+from wideberth.site.variables import expand
 
 SITE = """\
 cameras:
@@ -54,6 +61,17 @@ def test_files_as_editors_save_them(tmp_path, text, encoding):
         ("gate:", "../gate:", "file name"),
         ("    zones:", "    distancing: {min_metres: 2}\n    zones:", "needs `ground`"),
         ("    zones:", "    source: other.mp4\n    zones:", 'duplicate key "source"'),
+        ("gate.mp4", r'"C:\Users\gate.mp4"', "line 3: .*Windows path in single quotes"),
+        ("gate.mp4", r'"videos\night.mp4"', "line 3: .*Windows path in single quotes"),
+        ("]]\n", "]]\n        loiter_seconds: true\n", "line 7: .*a plain number"),
+        ("]]\n", "]]\n        warn_seconds: 1,5\n", "line 7: .*no comma or unit"),
+        ("]]\n", "]\n        warn_seconds: 1\n", "bracket or quote that opens on line 6"),
+        ("[10, 10]", "(10, 10)", "line 6: .*square brackets"),
+        ("    zones:", "    distancing: {min_metres: 2,5}\n    zones:", "line 4: .*decimals with a point"),
+        ("    zones:", "    start_time: 2026-13-01T08:00:00Z\n    zones:", "line 4: .*month"),
+        ("    zones:", "    start_time: 2026-03-01\n    zones:", "line 4: .*with its offset"),
+        ("zones", "\u200bzones", r"unknown key '\\u200bzones'"),
+        ("cameras:", "```yaml\ncameras:", "line 1: .*remove the ``` lines"),
         ("cameras:", "version: 2\ncameras:", "version"),
         ("cameras:", "#" * 2_000_001 + "\ncameras:", "limit of 2 MB"),
     ],
@@ -69,6 +87,82 @@ def test_a_fault_never_quotes_a_password(tmp_path, rest):
     with pytest.raises(InputError) as fault:
         load(tmp_path, SITE.replace("gate.mp4", "rtsp://viewer:hunter2@127.0.0.1/main" + rest))
     assert "hunter2" not in str(fault.value)
+
+
+@pytest.mark.parametrize("secret", ["*hunter2", "!hunter2", "!hunter2!x y", "@hunter2", "!!int hunter2"])
+def test_a_secret_that_yaml_takes_for_syntax_is_not_quoted(tmp_path, secret):
+    with pytest.raises(InputError) as fault:
+        load(tmp_path, SITE + f"notify:\n  out:\n    webhook: http://127.0.0.1\n    secret: {secret}\n")
+    assert "hunter2" not in str(fault.value)
+
+
+def test_a_windows_code_page_is_named(tmp_path):
+    with pytest.raises(InputError, match="UTF-8; save it"):
+        load(tmp_path, SITE, "cp1252")
+
+
+@pytest.mark.parametrize("name", ["007", "1.10", "1e3", "2026-03-01"])
+def test_text_that_looks_like_a_number_stays_as_typed(tmp_path, name):
+    text = SITE.replace("gate:", f"{name}:") + f"        warn_seconds: 1.50\nnotify:\n  x:\n    command: [a, {name}]\n"
+    site = load(tmp_path, text)
+    assert (site.cameras[name].zones["Straße"].warn_seconds, site.notify["x"].command) == (1.5, ["a", name])
+    edited = edit_site(tmp_path / "site.yaml", {"cameras": {name: {"fps": 5}}}, lambda _: None)
+    assert {key: camera.fps for key, camera in edited.cameras.items()} == {name: 5}
+    assert "warn_seconds: 1.50\n" in (tmp_path / "site.yaml").read_text()
+
+
+def test_variables_as_windows_saves_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("PASSWORD", "a#b\r")
+    assert expand("rtsp://u:${PASSWORD}@gate.example") == "rtsp://u:a%23b@gate.example"
+    (tmp_path / SECRETS_FILE).write_text('{"values": {"WIDEBERTH_SECRET_A": "b"}}', "utf-8-sig")
+    assert expand("${WIDEBERTH_SECRET_A}", tmp_path) == "b"
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("${NOTHING}", "NOTHING is empty"),
+        ("rtsp://u:${NOTHING:-hunter2}@127.0.0.1:1", "no spaces or default"),
+        ("\u201crtsp://u:hunter2@127.0.0.1:1\u201d", "remove what surrounds it"),
+        ("rtsp://127.0.0.1:1#hunter2@127.0.0.1:1", "%23"),
+        ("rtsp://127.0.0.1:hunter2/x@127.0.0.1:1", "%2F"),
+        ("srt://127.0.0.1:1", "cannot watch 'srt'"),
+    ],
+)
+def test_a_mistyped_url_is_refused_without_its_password(cli, monkeypatch, source, cause):
+    monkeypatch.setenv("NOTHING", "")
+    Path("site.yaml").write_text(SITE.replace("gate.mp4", source), "utf-8")
+    outcome = cli("check", "site.yaml")
+    assert outcome.code == 2 and cause in outcome.err and "hunter2" not in outcome.err
+
+
+def named(count, value):
+    return {f"n{number}": value for number in range(count)}
+
+
+def one_camera(**keys):
+    return {"cameras": {"gate": {"source": "gate.mp4", **keys}}}
+
+
+def ground(count):
+    return [{"pixel": [step % 7, step // 7], "metres": [step % 7, step // 7]} for step in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("limit", "site_with"),
+    [
+        (MAX_CAMERAS, lambda count: {"cameras": named(count, {"source": "gate.mp4"})}),
+        (MAX_CHANNELS, lambda count: {"notify": named(count, {"command": ["siren"]})}),
+        (MAX_SHAPES, lambda count: one_camera(zones=named(count, {"polygon": [[0, 0], [9, 0], [9, 9]]}))),
+        (MAX_SHAPES, lambda count: one_camera(lines=named(count, {"from": [0, 0], "to": [9, 9]}))),
+        (MAX_GROUND_POINTS, lambda count: one_camera(ground=ground(count))),
+        (MAX_SIDE_PX, lambda count: one_camera(frame_size=[count, 100])),
+    ],
+)
+def test_a_limit_can_be_reached_and_not_passed(limit, site_with):
+    validate(Site, site_with(limit), Path("site.yaml"))
+    with pytest.raises(InputError, match=f"(at most|equal to) {limit}"):
+        validate(Site, site_with(limit + 1), Path("site.yaml"))
 
 
 @given(st.integers(0, len(SITE)), st.text(":-[]{}#&*!|>'\"%@ \n0a", max_size=4), st.integers(0, 6))

@@ -40,6 +40,7 @@ def check(
         length = f", {duration_s:.1f} s" if duration_s else ""
         stdout.print(f"{name}: {scene.size_px[0]}x{scene.size_px[1]}{length}", style="bold")
         stdout.print(f"  zones: {', '.join(scene.zones) or 'none'}\n  lines: {', '.join(scene.lines_xy) or 'none'}")
+        stdout.print(f"  distancing: {f'{scene.distancing.min_metres:g} m' if scene.distancing else 'off'}")
         if scene.ground is None:
             stdout.print("  ground: not calibrated, so no metres")
         elif scene.ground.fit_error_m is None:

@@ -4,12 +4,24 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAMLError
 from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
 
 from wideberth.core.errors import InputError, suggest
+from wideberth.core.yaml_dialect import QUOTE_IT, explain, new_yaml
 
 MAX_DOCUMENT_BYTES = 2_000_000
+EXPECTED = {
+    ("model_type", "dict_type"): "`key: value` entries",
+    ("list_type",): "a list in square brackets, with commas between its items",
+    ("tuple_type",): "numbers in square brackets, such as [640, 360]",
+    ("float_type", "float_parsing"): "a plain number such as 2.5, with no comma or unit",
+    ("int_type", "int_parsing", "int_from_float"): "a whole number, with no comma or unit",
+    ("string_type",): f"text; {QUOTE_IT}",
+    ("timezone_aware",): "a date and time with its offset, such as 2026-03-01T08:00:00+01:00",
+}
+"""In place of pydantic's wording for these kinds of fault, which is for programmers."""
 
 
 class Section(BaseModel):
@@ -24,17 +36,23 @@ class Section(BaseModel):
             return {}
         if not isinstance(data, dict):
             return data
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
         for key in data:
-            if key not in known:
-                raise UnknownKeyError(key, known)
+            if key not in fields:
+                raise UnknownKeyError(key, list(fields))
         # A key with nothing after it, as is left when its entries are commented out, takes its default.
-        return {key: value for key, value in data.items() if value is not None}
+        stated = {key: value for key, value in data.items() if value is not None}
+        for key, value in stated.items():
+            if isinstance(value, bool) and fields[key].annotation not in (bool, bool | None):
+                stated[key] = str(value).lower()  # or `loiter_seconds: true` would pass for one second
+        return stated
 
 
 class UnknownKeyError(ValueError):
     def __init__(self, key: object, known: list[str]) -> None:
-        super().__init__(f"unknown key '{key}'; {suggest(key, known)}")
+        # Inside braces a comma ends an entry, so the 5 of 2,5 becomes a key.
+        hint = "write decimals with a point, as in 2.5" if isinstance(key, int) else suggest(key, known)
+        super().__init__(f"unknown key {str(key)!r}; {hint}")
         self.key = key
 
 
@@ -50,20 +68,20 @@ SectionT = TypeVar("SectionT", bound=Section)
 def read_yaml(path: Path) -> Any:
     """The file's contents, with comments and line numbers kept."""
     try:
-        if path.stat().st_size > MAX_DOCUMENT_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_DOCUMENT_BYTES // 1_000_000} MB")
-        return YAML().load(path.read_bytes())
+        with path.open("rb") as file:
+            data = file.read(MAX_DOCUMENT_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    if len(data) > MAX_DOCUMENT_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_DOCUMENT_BYTES // 1_000_000} MB")
+    try:
+        return new_yaml().load(data)
     except MarkedYAMLError as error:
-        # The library's own text quotes the line and its values, and they may hold a password.
-        problem = str(error.problem).split(" with value")[0]
-        hint = "; indent with spaces, not tabs" if "'\\t'" in problem else ""
-        if "mapping values are not allowed" in problem:
-            hint = "; check the indentation, and that a plain space follows each key's colon here and on the line above"
-        raise InputError(f"{path}, line {error.problem_mark.line + 1}: not valid YAML: {problem}{hint}") from None
-    except (YAMLError, RecursionError, ValueError) as error:
-        raise InputError(f"{path}: not valid YAML in UTF-8: {str(error).splitlines()[0]}") from None
+        raise InputError(f"{path}, line {error.problem_mark.line + 1}: not valid YAML: {explain(error)}") from None
+    except ReaderError:
+        raise InputError(f"{path}: not plain text in UTF-8; save it as that") from None
+    except (YAMLError, RecursionError, ValueError, TypeError):
+        raise InputError(f"{path}: not valid YAML: it is nested too deeply, or has a value that fits no type") from None
 
 
 def validate(schema: type[SectionT], data: Any, path: Path) -> SectionT:
@@ -75,9 +93,8 @@ def validate(schema: type[SectionT], data: Any, path: Path) -> SectionT:
         cause = fault.get("ctx", {}).get("error")
         keys = list(fault["loc"])
         line = _line_of(data, [*keys, cause.key] if isinstance(cause, UnknownKeyError) else keys)
-        message = str(cause or fault["msg"])
-        if fault["type"] == "model_type":
-            message = "expected `key: value` entries"
+        expected = (f"expected {text}" for kinds, text in EXPECTED.items() if fault["type"] in kinds)
+        message = str(cause or next(expected, fault["msg"].replace(" after validation", "")))
         where = ".".join(map(str, keys))
         raise InputError(f"{path}{f', line {line}' if line else ''}: {where}{': ' if where else ''}{message}") from None
 

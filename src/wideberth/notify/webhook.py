@@ -9,7 +9,7 @@ import httpx
 
 from wideberth.core.errors import InputError
 from wideberth.notify.base import DeliveryError, Notice, RefusedError, Sender
-from wideberth.site.variables import redact
+from wideberth.site.variables import check_login, redact
 
 TIMEOUT_S = 5.0
 KEY_PREFIX = "whsec_"
@@ -19,6 +19,7 @@ MAX_ANSWER_BYTES = 65_536
 
 class WebhookSender(Sender):
     def __init__(self, url: str, secret: str) -> None:
+        check_login(url)
         valid = False
         with suppress(httpx.InvalidURL):
             valid = httpx.URL(url).scheme in ("http", "https") and bool(httpx.URL(url).host)

@@ -6,11 +6,10 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
-from ruamel.yaml import YAML
-
 from wideberth.core.documents import MAX_DOCUMENT_BYTES, read_yaml, validate
 from wideberth.core.errors import InputError
 from wideberth.core.files import write_atomically
+from wideberth.core.yaml_dialect import new_yaml
 from wideberth.site.rewrite import Patch, plain, rewrite
 from wideberth.site.schema import Site
 from wideberth.site.secrets import SECRET_PREFIX, read_secrets, write_secrets
@@ -35,7 +34,7 @@ def edit_site(path: Path, patch: Patch, check: Callable[[Site], object]) -> Site
     text = rewrite(_decode(saved, path), _hide(patch, added))
     if len(text.encode()) > MAX_DOCUMENT_BYTES:
         raise InputError(f"the site file would pass its limit of {MAX_DOCUMENT_BYTES // 1_000_000} MB")
-    after = plain(YAML().load(text))
+    after = plain(new_yaml().load(text))
     for keys, _ in _protected(before) ^ _protected(after):
         raise InputError(f"{'.'.join(keys)} is a command or holds a variable, so change it in the site file")
     site = validate(Site, after, path)

@@ -10,6 +10,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.tokens import ScalarToken
 
 from wideberth.core.errors import InputError
+from wideberth.core.yaml_dialect import new_yaml
 
 Patch = dict[str, Any]
 """A JSON merge patch: mappings merge, None removes a key, and anything else replaces its value."""
@@ -40,7 +41,7 @@ def plain(node: Any) -> Any:
 
 
 def _yaml_like(text: str) -> YAML:
-    yaml = YAML()
+    yaml = new_yaml()
     yaml.preserve_quotes, yaml.width = True, 1_000_000
     first_indent = re.search(r"^( +)[^\s#-]", text, re.MULTILINE)
     step = len(first_indent[1]) if first_indent else 2

@@ -20,12 +20,12 @@ class _Secrets(BaseModel):
 def read_secrets(folder: Path) -> dict[str, str]:
     path = folder / SECRETS_FILE
     try:
-        return _Secrets.model_validate_json(path.read_bytes()).values
+        return _Secrets.model_validate_json(path.read_text("utf-8-sig")).values
     except FileNotFoundError:
         return {}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except ValidationError:
+    except (ValidationError, UnicodeDecodeError):
         raise InputError(f"{path}: damaged, or from a newer Wideberth") from None
 
 

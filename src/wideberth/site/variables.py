@@ -24,14 +24,29 @@ def expand(text: str, folder: Path = Path()) -> str:
             raise InputError(f"{name} is neither in {folder / SECRETS_FILE} nor in the environment")
         if value is None:
             raise InputError(f"the environment variable {name} is not set")
+        value = value.rstrip("\r\n")  # as a file of variables leaves, when it was saved on Windows
+        if not value and found[0] == text:
+            raise InputError(f"the environment variable {name} is empty")
         in_login = "://" in text[: found.start()] and "@" in text[found.end() :]
-        return quote(value, safe=":") if in_login else value
+        return quote(os.fsencode(value), safe=":") if in_login else value
 
+    if is_url(text) and "${" in VARIABLE.sub("", text):
+        raise InputError("a variable is written ${NAME}, with no spaces or default")
     return VARIABLE.sub(value_of, text)
 
 
 def is_url(text: str) -> bool:
-    return re.match(r"[a-zA-Z][\w+]+://", text) is not None
+    """Also with a stray space or quote before it. Taken for a file's name, it would be shown with its password."""
+    return re.match(r"[^\w./\\]*[a-zA-Z][\w+]+://", text) is not None
+
+
+def check_login(url: str) -> None:
+    """A bare # / or ? in a password ends the address early, and the user's name is then contacted as the host."""
+    rest = url.partition("://")[2]
+    if re.search(r"#.*@", rest) or re.match(r"[^/?@:\[]*:(?!\d+[/?])[^/?@]*[/?].*@", rest):
+        raise InputError(
+            "the URL's password holds # / or ?; write them as %23 %2F %3F, or give the password alone as a ${VARIABLE}"
+        )
 
 
 def redact(source: str) -> str:

@@ -1,6 +1,7 @@
 """Where a live source is, and how FFmpeg is told to open it."""
 
 import io
+import os
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,9 +10,10 @@ import av
 
 from wideberth.core.errors import InputError, suggest
 from wideberth.core.pictures import list_pictures
-from wideberth.site.variables import redact
+from wideberth.site.variables import check_login, redact
 
-SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "udp", "rtp", "tcp")
+SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "udp", "rtp", "tcp")
+"""PyAV's FFmpeg is built without SRT."""
 NETWORK_OPTIONS = {
     # Without `file`, so that a playlist from a camera cannot name this machine's files.
     "protocol_whitelist": ",".join((*SCHEMES, "tls", "srtp", "crypto", "httpproxy")),
@@ -38,12 +40,16 @@ class Address:
 
 
 def url_address(url: str) -> Address:
+    url = url.strip()
     scheme, rest = url.split("://", 1)
     scheme = scheme.lower()
+    if not scheme[0].isalpha():
+        raise InputError(f"the URL starts with {scheme[0]!r}; remove what surrounds it")
+    check_login(url)
     if scheme not in SCHEMES:
         raise InputError(f"{redact(url)}: cannot watch '{scheme}' URLs; {suggest(scheme, SCHEMES)}")
     options = NETWORK_OPTIONS | (RTSP_OPTIONS if scheme.startswith("rtsp") else {})
-    return Address(redact(url), f"{scheme}://{rest.strip()}", options=options)
+    return Address(redact(url), f"{scheme}://{rest}", options=options)
 
 
 def device_address(source: str) -> Address | None:
@@ -52,7 +58,7 @@ def device_address(source: str) -> Address | None:
         return Address(source, source, "dshow") if source.startswith("video=") else None
     if sys.platform == "darwin":
         return Address(source, source, "avfoundation", {"framerate": "30"}) if source.isdecimal() else None
-    path = f"/dev/video{source}" if source.isdecimal() else source
+    path = f"/dev/video{int(source)}" if source.isdecimal() else source
     return Address(path, path, "v4l2") if path.startswith(("/dev/video", "/dev/v4l/")) else None
 
 
@@ -61,4 +67,4 @@ def recording_address(path: Path, fps: float | None) -> Address:
         return Address(path.name, f"file:{path}", is_recording=True)
     quoted = (str(picture.absolute()).replace("'", r"'\''") for picture in list_pictures(path))
     playlist = "".join(f"file 'file:{name}'\noption framerate {fps}\nduration {1 / fps}\n" for name in quoted)
-    return Address(path.name, playlist.encode(), "concat", {"safe": "0", "protocol_whitelist": "file"}, True)
+    return Address(path.name, os.fsencode(playlist), "concat", {"safe": "0", "protocol_whitelist": "file"}, True)
