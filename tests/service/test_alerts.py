@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from paho.mqtt.client import Client
 from service.parts import Subscriber, wait_for
 from service.running import camera_keys, webhook
 from service.stage import ALSO_INSIDE, INSIDE, SIZE_PX
@@ -177,6 +178,25 @@ def test_an_old_alarm_stays_off_the_topic_that_sirens_follow(broker, serve, stac
     assert not heard.texts("wideberth/events")
 
 
+def test_a_broker_is_rejoined_though_paho_loses_its_thread(broker, serve, stack, monkeypatch):
+    stop = Client.loop_stop
+
+    def stop_too_late(client):
+        monkeypatch.undo()
+        stop(client)
+        raise AttributeError("'NoneType' object has no attribute 'join'")
+
+    heard = Subscriber(broker.port)
+    serve({}, notify={"home": {"mqtt": broker.url}})
+    wait_for(lambda: heard.texts("wideberth/status"))
+    heard.close()
+    monkeypatch.setattr(Client, "loop_stop", stop_too_late)
+    broker.stop()
+    broker.start()
+    heard = stack.enter_context(closing(Subscriber(broker.port)))
+    wait_for(lambda: heard.texts("wideberth/status") == ["online"])
+
+
 def test_names_that_differ_get_topics_that_differ():
     names = ["gate 1", "gate/1", "gate_1", "gate#1", "门", "窗"]
     assert len({slug(name) for name in names}) == len(names)
@@ -189,6 +209,8 @@ def test_names_that_differ_get_topics_that_differ():
         ({"webhook": "http://127.0.0.1/hunter22"}, "the secret signs"),
         ({"webhook": "ftp://hunter22", "secret": "s"}, "starts with https://"),
         ({"mqtt": "mqtt://u:hunter22@127.0.0.1:port"}, "a broker is a URL"),
+        ({"mqtt": "mqtt://127.0.0.1:1#hunter22@127.0.0.1"}, "write them as %23"),
+        ({"mqtt": "mqtt://u:hunter22@127.0.0.1/alarms"}, "give the topic as `topic`"),
         ({"apprise": "nothing://hunter22"}, "not a URL that Apprise knows"),
         ({"command": ["siren --key hunter22"]}, "list each argument by itself"),
         ({"command": ["true"], "max_age_seconds": 60}, "never runs for a warning over 5 s old"),

@@ -1,6 +1,7 @@
 """Events and the state of zones, to an MQTT broker."""
 
 import math
+import socket
 import threading
 import time
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from wideberth.core.status import CameraStatus
 from wideberth.notify.base import DeliveryError, Notice, Sender
 from wideberth.notify.topics import STATE_EVERY_S, Topics
 from wideberth.site.channels import Channel
-from wideberth.site.variables import redact
+from wideberth.site.variables import check_login, redact
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 KEEPALIVE_S = 15
@@ -30,6 +31,7 @@ SUBSCRIBED_AFTER_S = 2.0
 
 class MqttSender(Sender):
     def __init__(self, url: str, settings: Channel) -> None:
+        check_login(url)
         try:
             self._url = urlsplit(url)
             self._port = self._url.port or PORTS[self._url.scheme]
@@ -37,9 +39,11 @@ class MqttSender(Sender):
                 raise ValueError
         except (ValueError, KeyError):
             raise InputError("a broker is a URL such as mqtt://user:password@host:1883, or mqtts:// for TLS") from None
+        if self._url.path.strip("/") or self._url.query:
+            raise InputError("a broker's URL ends at its port; give the topic as `topic`")
         self.shown, self._discovers = redact(url), settings.home_assistant
         self._topics = Topics(settings.topic, settings.discovery_prefix)
-        self._client_id = f"wideberth-{token_hex(6)}"  # the same each time, so that the broker drops a dead session
+        self._client_id = f"wideberth{token_hex(6)}"  # the same each time, so that the broker drops a dead session
         self._client: Client | None = None
         self._fault = "not connected yet"
         self._cameras: Sequence[CameraStatus] | None = None
@@ -96,6 +100,7 @@ class MqttSender(Sender):
         if self._url.scheme == "mqtts":
             client.tls_set()
         client.will_set(self._topics.status, "offline", qos=1, retain=True)
+        client.on_socket_open = _send_at_once
         client.on_connect, client.on_message = self._on_connect, self._on_message
         client.on_disconnect = lambda *_: self._drop("the connection was lost")
         return client
@@ -103,7 +108,7 @@ class MqttSender(Sender):
     def _keep_state_known(self, client: Client) -> None:
         discovery: dict[str, str] = {}
         states: dict[str, str] = {}
-        repeat_s = -math.inf
+        repeat_s, layout = -math.inf, None
         while not (self._dropped.is_set() or self._closing.is_set()):
             self._stir.wait(SUBSCRIBED_AFTER_S / 4)
             self._stir.clear()
@@ -114,7 +119,8 @@ class MqttSender(Sender):
                 discovery = {}
             if time.monotonic() >= repeat_s:
                 states, repeat_s = {}, time.monotonic() + STATE_EVERY_S
-            wanted = self._topics.discovery(cameras) if self._discovers else {}
+            if layout != (layout := [(camera.name, [zone.name for zone in camera.zones]) for camera in cameras]):
+                wanted = self._topics.discovery(cameras) if self._discovers else {}
             if _publish_changes(client, discovery, wanted, retain=True):
                 states, repeat_s = {}, time.monotonic() + SUBSCRIBED_AFTER_S
             for gone in self._retained - set(discovery := wanted):
@@ -127,7 +133,8 @@ class MqttSender(Sender):
             with suppress(RuntimeError, ValueError):
                 client.publish(self._topics.status, "offline", qos=1, retain=True).wait_for_publish(ACKNOWLEDGE_S)
         client.disconnect()
-        client.loop_stop()
+        with suppress(AttributeError):  # paho's thread, ending by itself, may clear the handle that this joins
+            client.loop_stop()
 
     def _on_connect(self, client: Client, _data: Any, _flags: Any, outcome: ReasonCode, _properties: Any) -> None:
         if outcome.is_failure:
@@ -153,6 +160,11 @@ class MqttSender(Sender):
         self._connected.clear()
         self._dropped.set()
         self._stir.set()
+
+
+def _send_at_once(_client: Client, _data: Any, connection: Any) -> None:
+    """Brokers do not answer a state, so an alarm that follows one would wait for TCP's delayed acknowledgement."""
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
 
 
 def _publish_changes(client: Client, old: dict[str, str], new: dict[str, str], *, retain: bool) -> bool:
