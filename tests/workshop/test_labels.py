@@ -177,6 +177,11 @@ def test_cvat_tracks_polygons_and_turned_boxes(folder):
         ("a.xml", voc()[:-5], "not valid XML.*line 4"),
         ("a.xml", voc(box=[1, 2, "", 4]), "line 3: <bndbox/xmax> is missing"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotation/>', "entities"),
+        ("a.xml", voc(box=[0.1, 0.2, 0.3, 0.8]), "in pixels, not shares"),
+        ("a.json", '{"images": [], "annotations": [], "categories": [{"id": 1, "name": null}]}', "has no name"),
+        ("data.yaml", "names: {0: person, 1: }", "data.yaml: a class has no name"),
+        ("data.yaml", 'names: ["person\\0"]', "control character"),
+        ("data.yaml", "names: [person]\ntrain: .", "no picture has a label file"),
         ("a.json", "[]", "not COCO"),
         ("a.json", "{", "not valid JSON"),
         ("a.txt", "0 0.5 0.5 0.1 0.1", "need a classes.txt"),
@@ -187,6 +192,41 @@ def test_unreadable_labels_name_the_cause(folder, name, text, cause):
     (folder / name).write_text(text)
     with pytest.raises(InputError, match=cause):
         read_labels(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("CLASSES.TXT", "007"), ("_darknet.labels", "007"), ("Dataset.yml", "names: [007]\ntrain: train.txt")],
+)
+def test_a_yolo_set_from_windows(folder, name, text):
+    (folder / name).write_text(text)
+    (folder / "train.txt").write_bytes(b".\\a.jpg\r\n")
+    (folder / "A.TXT").write_text("0 0.2 0.5 0.2 0.6")
+    assert boxes_by_name(read_labels(folder)) == {"a.jpg": [("007", 10, 12, 30, 48)]}
+
+
+def test_copies_in_hidden_folders_are_not_labels(folder):
+    for path in (folder / "a.xml", folder / ".ipynb_checkpoints/a-checkpoint.xml", folder / "@eaDir/a.xml"):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(voc())
+    assert boxes_by_name(read_labels(folder)) == {"a.jpg": [("person", *BOX)]}
+
+
+def test_coco_from_pandas_with_a_class_in_two_spellings(folder):
+    categories = [{"id": 1, "name": "person"}, {"id": 2, "name": "Person"}]
+    boxes = [{"image_id": 1.0, "category_id": 1.0, "bbox": [10, 10, 20, 40]}]
+    document = {"images": [{"id": 1, "file_name": "a.jpg"}], "categories": categories, "annotations": boxes}
+    (folder / "a.json").write_text(json.dumps(document))
+    dataset, [fault] = inspect_labels(folder)
+    assert boxes_by_name(dataset) == {"a.jpg": [("person", *BOX)]}
+    assert "'person' and 'Person' are two classes" in fault.message and not fault.is_error
+
+
+def test_check_finds_a_picture_that_training_could_not_read(folder, data_cli):
+    (folder / "a.xml").write_text(voc())
+    (folder / "a.jpg").write_bytes((folder / "a.jpg").read_bytes()[:-30])
+    outcome = data_cli("check", folder)
+    assert outcome.code == 2 and "a.jpg: the picture is damaged" in outcome.err
 
 
 def test_converting_never_writes_into_a_used_folder(scenes, folder, data_cli):

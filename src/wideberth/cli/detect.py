@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from wideberth.cli.options import Engine, Model, Threads
+from wideberth.cli.options import Engine, Model
 from wideberth.core.errors import InputError
 
 
@@ -18,14 +18,16 @@ def detect(
     json_file: Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Write the boxes here.")] = None,
     model: Model = None,
     min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out weaker boxes.")] = 0.35,
-    threads: Threads = 1,
+    threads: Annotated[int, typer.Option(min=1, max=256, help="For each picture. Pictures share all the cores.")] = 1,
     engine: Engine = None,
 ) -> None:
     """Find people, or whatever the model knows, in pictures."""
     import cv2
 
     from wideberth.cli.terminal import progress_bar, stderr
+    from wideberth.core.detections import Detections
     from wideberth.core.files import write_atomically
+    from wideberth.core.parallel import map_in_order
     from wideberth.core.pictures import read_picture
     from wideberth.detect.detector import Detector
     from wideberth.geometry.boxes import to_xywh
@@ -35,13 +37,19 @@ def detect(
     names = _name_pictures(paths)
     cv2.setNumThreads(threads)
     detector = Detector.load(model or "person", threads, engine)
+
+    def look_at(path: Path) -> Detections | InputError:
+        try:
+            return detector.detect_picture(read_picture(path), min_score)
+        except InputError as error:
+            return InputError(str(error))  # without the traceback, which holds the file's bytes
+
     rows, faults = [], []
+    results = zip(names.values(), map_in_order(look_at, names, threads), strict=True)
     with progress_bar() as bar:
-        for path, name in bar.track(names.items(), description="Detecting"):
-            try:
-                found = detector.detect_picture(read_picture(path), min_score)
-            except InputError as error:
-                faults.append(error)
+        for name, found in bar.track(results, len(names), description="Detecting"):
+            if isinstance(found, InputError):
+                faults.append(found)
                 continue
             labels = [detector.card.classes[class_id] for class_id in found.class_ids]
             boxes, scores = to_xywh(found.xyxy).round(2).tolist(), found.scores.round(4).tolist()

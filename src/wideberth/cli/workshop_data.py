@@ -29,7 +29,6 @@ def check(
 ) -> None:
     """Count pictures and boxes, and list every fault by file and line."""
     require_extra()
-    from wideberth.workshop.data.contact_sheet import draw_contact_sheet
     from wideberth.workshop.data.labels import inspect_labels
 
     if sheet:
@@ -42,6 +41,8 @@ def check(
     for fault in faults:
         print(f"{'error' if fault.is_error else 'warning'}: {fault}")
     if sheet and dataset.pictures:
+        from wideberth.workshop.data.contact_sheet import draw_contact_sheet
+
         draw_contact_sheet(dataset, sheet)
         print(f"Contact sheet: {sheet}")
     if errors := [fault for fault in faults if fault.is_error]:

@@ -1,4 +1,4 @@
-"""Writing a file so that a crash leaves the old one or the new one, never a part."""
+"""Listing a user's files, and writing one so that a crash leaves the old or the new, never a part."""
 
 import os
 import stat
@@ -7,6 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 OWNER_ONLY_FILE, OWNER_ONLY_FOLDER = 0o600, 0o700
+
+
+def list_files(folder: Path, *, recursive: bool = False) -> Iterator[Path]:
+    """Without the hidden files and folders in which macOS, Jupyter, editors and Synology keep copies."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if recursive and not name.startswith((".", "@eaDir"))]
+        yield from (Path(parent, name) for name in names if not name.startswith("."))
 
 
 @contextmanager

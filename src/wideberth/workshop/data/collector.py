@@ -1,6 +1,7 @@
 """What every reader shares: it finds the picture, checks the boxes against it, and notes faults by file and line."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -49,8 +50,8 @@ class Label:
 
 
 class Collector:
-    def __init__(self, pictures_folder: Path | None = None, decode: bool = False) -> None:
-        self.locator, self._decode = Locator(pictures_folder), decode
+    def __init__(self, pictures_folder: Path | None = None) -> None:
+        self.locator = Locator(pictures_folder)
         self.faults: list[Fault] = []
         self._class_ids: dict[str, int] = {}
         self._pictures: dict[Path, Picture] = {}
@@ -84,8 +85,10 @@ class Collector:
         """`stated_px` is the size on which the boxes were drawn, or 0 if unknown. With None they are in shares."""
         if path in self._pictures:
             raise ValueError(f"{path} is labelled twice")
-        header = read_header(path, decode=self._decode)
+        header = read_header(path)
         drawn_xyxy = np.array([label.xyxy for label in labels], float).reshape(-1, 2, 2)
+        if stated_px is not None and drawn_xyxy.max(initial=0) <= 1 and (drawn_xyxy % 1).any():
+            raise ValueError("its boxes lie within one pixel: they must be in pixels, not shares of the picture")
         boxes = self._to_upright(place, header, stated_px, np.sort(drawn_xyxy, 1).reshape(-1, 4))
         limits = np.tile(header.upright_px, 2)
         rows: dict[tuple[float, ...], None] = {}
@@ -136,6 +139,15 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def to_class_name(value: object) -> str:
+    name = "" if value is None or isinstance(value, list | dict) else plain_name(str(value))
+    if not name:
+        raise ValueError("a class has no name")
+    if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", name):
+        raise ValueError(f"the class name {name!r} holds a control character")
+    return name
 
 
 def to_number(value: object) -> float:

@@ -4,8 +4,11 @@ import logging
 from pathlib import Path
 
 from wideberth.core.errors import InputError
+from wideberth.core.files import list_files
+from wideberth.core.parallel import map_in_order
+from wideberth.core.pictures import check_picture
 from wideberth.workshop.data.collector import Collector, Fault, Place
-from wideberth.workshop.data.dataset import Dataset
+from wideberth.workshop.data.dataset import Dataset, Picture
 from wideberth.workshop.data.formats import yolo
 from wideberth.workshop.data.formats.coco import read_coco
 from wideberth.workshop.data.formats.cvat import read_cvat
@@ -39,7 +42,7 @@ def inspect_labels(
         raise InputError(f"{pictures}: no such folder of pictures")
     if split and split not in yolo.SPLITS:
         raise InputError(f"unknown split '{split}'; use train, val or test")
-    collector, files = Collector(pictures, decode), _label_files(path)
+    collector, files = Collector(pictures), _label_files(path)
     match files[0].suffix.lower():
         case ".json":
             read_coco(files[0], collector)
@@ -55,7 +58,24 @@ def inspect_labels(
     dataset = collector.dataset()
     if not dataset.pictures and not any(fault.is_error for fault in collector.faults):
         raise InputError(f"{path}: lists no pictures")
-    return dataset, collector.faults
+    spellings: dict[str, str] = {}
+    for name in dataset.classes:
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            collector.warn(Place(path), f"'{other}' and '{name}' are two classes; a recipe's `rename` can join them")
+    if not decode:
+        return dataset, collector.faults
+    damage = list(map_in_order(_damage, dataset.pictures))
+    sound = tuple(picture for picture, fault in zip(dataset.pictures, damage, strict=True) if fault is None)
+    return Dataset(dataset.classes, sound), [*collector.faults, *filter(None, damage)]
+
+
+def _damage(picture: Picture) -> Fault | None:
+    """By the decoder that training uses."""
+    try:
+        check_picture(picture.path)
+    except InputError:
+        return Fault(Place(picture.path), "the picture is damaged or cut short", is_error=True)
+    return None
 
 
 def _read_xml(path: Path, collector: Collector) -> None:
@@ -68,17 +88,17 @@ def _read_xml(path: Path, collector: Collector) -> None:
 
 def _label_files(path: Path) -> list[Path]:
     """Of one kind, and at least one."""
-    if path.name in yolo.CLASS_LISTS and path.suffix != ".yaml":
+    if path.name.lower() in set(yolo.CLASS_LISTS) - set(yolo.DATA_FILES):
         path = path.parent
     if not path.is_dir():
         return [path]
-    if (path / "data.yaml").is_file():
-        return [path / "data.yaml"]
-    # macOS adds hidden twins to an archive, and Label Studio a notes.json to its YOLO export.
-    files = sorted(file for file in path.rglob("*") if not file.name.startswith(".") and file.name != "notes.json")
+    if data_file := yolo.find_named(path, yolo.DATA_FILES):
+        return [data_file]
+    # Label Studio adds a notes.json to its YOLO export.
+    files = sorted(file for file in list_files(path, recursive=True) if file.name != "notes.json")
     kinds = {suffix: [file for file in files if file.suffix.lower() == suffix] for suffix in (".json", ".xml")}
     texts = list(filter(yolo.is_label_file, files))
-    if not any(kinds.values()) or any(map(yolo.find_class_list, {file.parent for file in texts})):
+    if not any(kinds.values()) or any(yolo.find_class_lists(texts).values()):
         kinds[".txt"] = texts
     sets = [found for found in kinds.values() if found]
     if not sets:

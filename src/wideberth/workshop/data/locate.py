@@ -1,7 +1,7 @@
 """Finding the picture that a label file means. The paths that labelling tools write are those of another machine."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
@@ -16,6 +16,7 @@ class Locator:
         self._given = pictures_folder
         self._listings: dict[Path, dict[str, list[Path]]] = {}
         self._places: dict[Path, list[Path]] = {}
+        self._usual_children = cache(_usual_children)
 
     def find(self, name: str, label_file: Path) -> Path:
         """`name` may lack its suffix. Raises ValueError if no one picture answers to it."""
@@ -25,7 +26,7 @@ class Locator:
         ).suffix.lower() in PICTURE_SUFFIXES and exact.is_file():
             return exact
         if label_file.parent not in self._places:
-            self._places[label_file.parent] = [self._given] if self._given else _usual_places(label_file.parent)
+            self._places[label_file.parent] = [self._given] if self._given else self._usual_places(label_file.parent)
         stem = _key(written.stem if written.suffix.lower() in PICTURE_SUFFIXES else written.name)
         for place in self._places[label_file.parent]:
             if found := self._listing(place / written.parent).get(stem) or self._listing(place).get(stem):
@@ -39,6 +40,12 @@ class Locator:
             where = f"under {self._given}" if self._given else "near the labels; name the pictures' folder"
             raise ValueError(f"the picture '{name}' is missing {where}")
         return found[0]
+
+    def _usual_places(self, folder: Path) -> list[Path]:
+        """Nearest first."""
+        whole = folder.resolve()
+        near = [child for above in (whole, *whole.parents[:LEVELS_UP]) for child in self._usual_children(above)]
+        return [folder, swap_folder(whole, "labels", "images"), *near, whole.parent]
 
     def _listing(self, folder: Path) -> dict[str, list[Path]]:
         if folder not in self._listings:
@@ -58,13 +65,8 @@ def swap_folder(path: Path, old: str, new: str) -> Path:
     return Path(*parts)
 
 
-def _usual_places(folder: Path) -> list[Path]:
-    """Nearest first."""
-    whole = folder.resolve()
-    places = [folder, swap_folder(whole, "labels", "images")]
-    for above in (whole, *whole.parents[:LEVELS_UP]):
-        places += sorted(child for child in above.glob("*/") if child.name.lower() in USUAL_FOLDERS)
-    return [*places, whole.parent]
+def _usual_children(folder: Path) -> list[Path]:
+    return sorted(child for child in folder.glob("*/") if child.name.lower() in USUAL_FOLDERS)
 
 
 def _by_stem(paths: list[Path]) -> dict[str, list[Path]]:

@@ -1,5 +1,6 @@
 """A picture's size and EXIF orientation, read from its header alone."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,13 +27,17 @@ class Header:
         return np.sort(corners, 1).reshape(-1, 4)
 
 
-def read_header(path: Path, *, decode: bool = False) -> Header:
+def read_header(path: Path) -> Header:
     try:
-        with Image.open(path) as picture:
-            if decode:
-                picture.load()
+        quiet = warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
+        with quiet, Image.open(path) as picture:
             # Pillow turns a TIFF upright by itself, and would decode a whole PNG to look for a tag that is not there.
             orientation = picture.getexif().get(ExifTags.Base.Orientation) if "exif" in picture.info else 1
             return Header(picture.size, orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1)
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+    except FileNotFoundError:
+        raise ValueError(f"the picture {path} is missing") from None
+    except Image.DecompressionBombError:
+        limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
+        raise ValueError(f"{path} is larger than the limit of {limit} million pixels") from None
+    except (OSError, SyntaxError, ValueError):
         raise ValueError(f"{path} is not a picture that can be read") from None

@@ -9,6 +9,7 @@ import numpy as np
 
 from wideberth.core.errors import InputError, suggest
 from wideberth.core.frame import resize
+from wideberth.core.parallel import map_in_order
 from wideberth.core.pictures import read_picture
 
 GROUPINGS = ("auto", "name", "folder", "looks", "picture")
@@ -50,7 +51,7 @@ def _video_name(path: Path, many_folders: bool) -> Hashable:
 def _join_lookalikes(paths: Sequence[Path], groups: np.ndarray) -> None:
     if len(paths) > MAX_COMPARED_PICTURES:
         raise InputError(f"at most {MAX_COMPARED_PICTURES:,} pictures can be compared by their looks; group by name")
-    looks = np.stack([_look(path) for path in paths])
+    looks = np.stack(list(map_in_order(_look, paths)))
     for start in range(0, len(paths), BLOCK_PICTURES):
         for index, alike in enumerate(looks[start : start + BLOCK_PICTURES] @ looks.T > MIN_LIKENESS, start):
             if len(others := np.setdiff1d(groups[alike], groups[index])):

@@ -8,35 +8,33 @@ from pathlib import Path
 from wideberth.core.errors import InputError
 from wideberth.core.files import write_atomically
 from wideberth.geometry.boxes import to_xywh
-from wideberth.workshop.data.collector import Collector, Label, Place, is_set, read_bytes, to_number
+from wideberth.workshop.data.collector import Collector, Label, Place, is_set, read_bytes, to_class_name, to_number
 from wideberth.workshop.data.dataset import Dataset
 
 
 def read_coco(path: Path, collector: Collector) -> None:
     categories, images, annotations = _load(path)
     names = _class_names(path, categories, annotations, collector)
-    listed = {str(image.get("id")) for image in images}
+    listed = {_key(image.get("id")) for image in images}
     labels = defaultdict(list)
     for number, box in enumerate(annotations, 1):
         with collector.at(Place(path, f"annotation {number}")) as place:
-            if str(box["category_id"]) not in names or str(box["image_id"]) not in listed:
+            category, picture = _key(box["category_id"]), _key(box["image_id"])
+            if category not in names or picture not in listed:
                 raise ValueError("it names a category or an image that is not listed")
             numbers = [to_number(value) for value in box["bbox"]]
             if len(numbers) != 4 or min(numbers[2:]) < 0:
                 raise ValueError(f"the box {numbers[:5]} is not x, y, width and height")
             x, y, width, height = numbers
             ignored = is_set(box.get("iscrowd")) or is_set(box.get("ignore"))
-            label = Label(place, names[str(box["category_id"])], (x, y, x + width, y + height), ignored)
-            labels[str(box["image_id"])].append(label)
+            labels[picture].append(Label(place, names[category], (x, y, x + width, y + height), ignored))
     for number, image in enumerate(images, 1):
         with collector.at(Place(path, f"image {number}")) as place:
-            if str(image["id"]) not in listed:
+            if (picture := _key(image["id"])) not in listed:
                 raise ValueError(f"the id {image['id']} is used twice")
-            listed.remove(str(image["id"]))
+            listed.remove(picture)
             size_px = to_number(image.get("width") or 0), to_number(image.get("height") or 0)
-            collector.add(
-                place, collector.locator.find(str(image["file_name"]), path), size_px, labels[str(image["id"])]
-            )
+            collector.add(place, collector.locator.find(str(image["file_name"]), path), size_px, labels[picture])
 
 
 def write_coco(dataset: Dataset, names: Sequence[str], folder: Path) -> None:
@@ -55,6 +53,11 @@ def write_coco(dataset: Dataset, names: Sequence[str], folder: Path) -> None:
     write_atomically(folder / "labels.json", json.dumps(document).encode())
 
 
+def _key(identifier: object) -> str:
+    """1, "1" and 1.0, which pandas makes of it, are one id."""
+    return str(identifier).removesuffix(".0")
+
+
 def _load(path: Path) -> list[list[dict]]:
     data = read_bytes(path)
     try:
@@ -71,12 +74,12 @@ def _load(path: Path) -> list[list[dict]]:
 
 
 def _class_names(path: Path, categories: list[dict], annotations: list[dict], collector: Collector) -> dict[str, str]:
-    used = {str(box.get("category_id")) for box in annotations}
+    used = {_key(box.get("category_id")) for box in annotations}
     parents = {str(row.get("supercategory")) for row in categories if row.get("supercategory") != row.get("name")}
     names = {}
     for number, category in enumerate(categories, 1):
         with collector.at(Place(path, f"category {number}")):
-            key, name = str(category["id"]), str(category["name"])
+            key, name = _key(category["id"]), to_class_name(category["name"])
             if key in names:
                 raise ValueError(f"the id {key} is used twice")
             if not (key == "0" and key not in used and name in parents):  # Roboflow lists the project as class 0

@@ -1,7 +1,8 @@
 """YOLO text: a row of class, centre and size in shares of the picture, with classes.txt or data.yaml."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -9,23 +10,32 @@ from ruamel.yaml import YAML
 
 from wideberth.core.documents import read_yaml
 from wideberth.core.errors import InputError
-from wideberth.core.files import write_atomically
+from wideberth.core.files import list_files, write_atomically
 from wideberth.core.pictures import list_pictures
-from wideberth.workshop.data.collector import Collector, Label, Place, around, read_bytes, to_number
+from wideberth.workshop.data.collector import Collector, Label, Place, around, read_bytes, to_class_name, to_number
 from wideberth.workshop.data.dataset import Dataset
 from wideberth.workshop.data.locate import swap_folder
 
-CLASS_LISTS = ("classes.txt", "obj.names", "classes.names", "data.yaml")
+DATA_FILES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
+CLASS_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", *DATA_FILES)
 NOT_LABELS = ("classes", "train", "val", "valid", "test", "trainval", "readme", "license", "notes")
 SPLITS = ("train", "val", "test")
 MAX_SHARE = 1.5
 Names = dict[int, str]
 
 
-def find_class_list(folder: Path) -> Path | None:
-    """In the folder, or up to two above it."""
-    places = folder, *folder.resolve().parents[:2]
-    return next((place / name for place in places for name in CLASS_LISTS if (place / name).is_file()), None)
+def find_class_lists(files: Sequence[Path]) -> dict[Path, Path | None]:
+    """For each folder of the files: the list in it, or up to two above it."""
+    list_in = cache(lambda folder: find_named(folder, CLASS_LISTS))
+    return {
+        folder: next(filter(None, map(list_in, (folder, *folder.resolve().parents[:2]))), None)
+        for folder in dict.fromkeys(file.parent for file in files)
+    }
+
+
+def find_named(folder: Path, names: Sequence[str]) -> Path | None:
+    """The first of `names`, which are in lower case, that the folder has."""
+    return next(filter(None, map(_by_name(folder).get, names)), None)
 
 
 def is_label_file(path: Path) -> bool:
@@ -33,14 +43,12 @@ def is_label_file(path: Path) -> bool:
 
 
 def read_yolo_files(files: Sequence[Path], collector: Collector) -> None:
-    names_in: dict[Path, Names] = {}
+    names_of, class_lists = cache(lambda path: _read_names(path, collector)), find_class_lists(files)
     for path in files:
-        if path.parent not in names_in:
-            if (class_list := find_class_list(path.parent)) is None:
-                raise InputError(f"{path.parent}: YOLO labels need a classes.txt or a data.yaml that names the classes")
-            names_in[path.parent] = _read_names(class_list, collector)
+        if (class_list := class_lists[path.parent]) is None:
+            raise InputError(f"{path.parent}: YOLO labels need a classes.txt or a data.yaml that names the classes")
         with collector.at(Place(path)) as place:
-            labels = _read_rows(path, names_in[path.parent], collector)
+            labels = _read_rows(path, names_of(class_list), collector)
             collector.add(place, collector.locator.find(path.stem, path), None, labels)
 
 
@@ -55,11 +63,26 @@ def read_data_yaml(path: Path, split: str | None, collector: Collector) -> None:
         for entry in entries if isinstance(entries, list) else [entries]:
             with collector.at(Place(path, key)):
                 pictures |= dict.fromkeys(_listed_pictures(path.parent, str(document.get("path") or ""), str(entry)))
-    for picture in pictures:
-        files = swap_folder(picture.absolute(), "images", "labels").with_suffix(".txt"), picture.with_suffix(".txt")
-        label_file = next(filter(Path.is_file, files), None)
+    texts_in = cache(_by_name)
+    label_files = {picture: _label_file(picture, texts_in) for picture in pictures}
+    if pictures and not any(label_files.values()):
+        raise InputError(
+            f"{path}: no picture has a label file, beside it or in `labels` beside its `images`; "
+            f"the first is {next(iter(pictures))}"
+        )
+    for picture, label_file in label_files.items():
         with collector.at(Place(label_file or path)) as place:
             collector.add(place, picture, None, _read_rows(label_file, names, collector) if label_file else [])
+
+
+def _by_name(folder: Path) -> dict[str, Path]:
+    """In lower case, since Windows tells no cases apart."""
+    return {path.name.lower(): path for path in list_files(folder)}
+
+
+def _label_file(picture: Path, texts_in: Callable[[Path], dict[str, Path]]) -> Path | None:
+    folders = swap_folder(picture.absolute().parent, "images", "labels"), picture.parent
+    return next(filter(None, (texts_in(folder).get(f"{picture.stem.lower()}.txt") for folder in folders)), None)
 
 
 def write_yolo(dataset: Dataset, names: Sequence[str], folder: Path) -> None:
@@ -124,7 +147,7 @@ def _read_names(path: Path, collector: Collector) -> Names:
         document = read_yaml(path)
         listed = document.get("names") if isinstance(document, dict) else None
         pairs = enumerate(listed) if isinstance(listed, list) else listed.items() if isinstance(listed, dict) else ()
-        names = {int(key): str(name) for key, name in pairs if str(key).isdecimal()}
+        names = {int(key): name for key, name in pairs if str(key).isdecimal()}
     else:
         lines = _lines(path)
         names = {number: name for number, name in enumerate(lines) if name.strip()}
@@ -133,6 +156,10 @@ def _read_names(path: Path, collector: Collector) -> Names:
             raise InputError(f"{path}, line {blank}: an empty line among the classes leaves their numbers in doubt")
     if not names:
         raise InputError(f"{path}: names no classes")
+    try:
+        names = {number: to_class_name(name) for number, name in names.items()}
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
     collector.declare(name for _, name in sorted(names.items()))
     return names
 
@@ -144,7 +171,7 @@ def _listed_pictures(folder: Path, root: str, entry: str) -> list[Path]:
         if place.is_dir():
             return list_pictures(place, recursive=True)
         if place.is_file():
-            lines = [line.strip() for line in _lines(place) if line.strip()]
+            lines = [line.strip().replace("\\", "/") for line in _lines(place) if line.strip()]
             # CVAT puts data/ before paths that start beside the list.
             return [
                 place.parent / (line if (place.parent / line).exists() else line.removeprefix("data/"))
