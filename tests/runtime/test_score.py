@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,10 @@ import pytest
 from staging import FLAT_GROUND, SQUARE, box_at, scene_of
 
 from wideberth.core.errors import InputError
+from wideberth.scoring.alarms import score_alarms
 from wideberth.scoring.report import score_run
+from wideberth.scoring.truth import Entry, read_truth
+from wideberth.scoring.visits import visits_of_entries
 
 TIMES_S = np.arange(36_000) / 10
 
@@ -28,6 +32,7 @@ def score(tmp_path, truth, events, **camera):
         "0:10.5, yard\n1:10, yard\n\n0:03:20, yard",
         "\ufeffZone;Time (s)\r\nyard;10,5\r\nyard;70\r\nyard;200\r\n;\r\n",
         "# noted on Monday\ntime\tzone\n10.5\tyard\n70\tyard\n200\tyard\n",
+        'Gate; Monday\n\na,b,c,d,Zone name,Time,note\n,,,,yard,10.5,"x;\ty\nz"\n1,2,3,4,yard,70\n1,2,3,4,yard,200',
     ],
 )
 def test_a_list_of_entry_times(tmp_path, truth):
@@ -36,6 +41,15 @@ def test_a_list_of_entry_times(tmp_path, truth):
     assert (report["hours_seen"], report["alarms"]["10s"]["false_alarms_per_hour"]) == (1, 1)
     assert report["alarms"]["10s"]["median_delay_s"] == 1.5
     assert report["warnings"] == {"warnings": 1, "precision": 1, "warned_in_time": 0.333, "median_lead_s": 1.5}
+
+
+def test_a_long_busy_scene_is_scored_in_little_memory():
+    visits = list(visits_of_entries(Entry(second, f"z{second % 24}") for second in range(2000)))
+    alarms = [alarm(visit.entered_s + 0.2, zone=visit.zone) for visit in visits]
+    tracemalloc.start()
+    f1, peak_bytes = score_alarms(alarms, visits, 10, 2000)["f1"], tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert f1 == 1 and peak_bytes < 10_000_000
 
 
 def test_an_empty_list_counts_false_alarms(tmp_path):
@@ -49,12 +63,41 @@ def test_an_empty_list_counts_false_alarms(tmp_path):
         ("10\n#N/A\n", "line 2: '#N/A' is not a time"),
         ("10,yerd\n", "did you mean 'yard'"),
         ("14:05:00\n", "the footage ends"),
+        ("time\n10,5\n", "line 2: .*write it as 10.5"),
+        ("10,5,yard\n", "line 1: .*write it as 10.5"),
+        ("time (min)\n10\n", "line 1: .*must be in seconds"),
+        ('time,note\n10,"x\n20,y\n', "line 2: .*quote"),
         ("0,1,10,10,40,100\n", "line 1: expected frame"),
+        ("1,1,10,10,,100,1\n", "line 1: expected frame"),
+        ("1,1,10,10\n2,1,10,10,40,100\n", "line 1: expected frame"),
+        ("frame,id,x1,y1,x2,y2\n1,1,10,10,40,100\n", "line 1: the columns must be"),
+        ("1,-1,10,10,40,100\n1,-1,90,10,40,100\n", "line 2: id -1 is in frame 1 twice"),
     ],
 )
 def test_faults_in_the_truth_are_named(tmp_path, truth, message):
     with pytest.raises(InputError, match=message):
         score(tmp_path, truth, [])
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        "3,7,10.5,10,40,100,1,-1,-1,-1\n2,7,0,0,40,100,0,-1,-1,-1\n",
+        "sep=;\r\nGate, Monday\r\n2;7;0;0;40;100;0\r\n3;7;10,5;10;40;100;;\r\n",
+        "<frame>, <id>, <bb_left>, <bb_top>, <bb_width>, <bb_height>, <conf>\n2,7,0,0,40,100,0\n3,7,10.5,10,40,100",
+        "2.0e+00  7  0 0 40 100 0\n3 7 10.5 10 40 100 1\n",
+    ],
+)
+def test_tracks_as_tools_save_them(tmp_path, truth):
+    (tmp_path / "gt.txt").write_bytes(truth.encode())
+    [walk] = read_truth(tmp_path / "gt.txt", [], TIMES_S).walks
+    assert (walk.times_s.tolist(), walk.counted.tolist()) == ([0.1, 0.2], [False, True])
+    assert walk.feet_xy.tolist() == [[20, 100], [30.5, 110]]
+
+
+def test_a_zone_matches_however_its_accents_are_stored(tmp_path):
+    (tmp_path / "truth.csv").write_text("5,cafe\u0301\n", "utf-8")
+    assert read_truth(tmp_path / "truth.csv", ["caf\xe9"], TIMES_S).entries[0].zone == "caf\xe9"
 
 
 def test_close_episodes_are_found_once_and_repeats_are_false(tmp_path):

@@ -32,7 +32,7 @@ def score(
     if name not in site.cameras:
         raise InputError(f"--camera must name one of the site's cameras; {suggest(name, site.cameras)}")
     events = read_events(out / EVENTS_FILE)
-    ours = [event for event in events if event.get("camera", name) == name]
+    ours = [event for event in events if event["camera"] in (None, name)]
     if events and not ours and len(site.cameras) == 1:
         raise InputError(f"{out} holds the events of '{events[0]['camera']}', not of '{name}'")
     source = open_source(site.cameras[name], site.folder)

@@ -1,6 +1,8 @@
 """Alarms and warnings against visits, one to one."""
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ LEAD_S, HORIZON_S = 1.0, 3.0
 """A warning is in time if it leads the entry by the first, and right if it comes true within the second."""
 SLACK_S = 0.01
 Json = dict[str, Any]
+Link = tuple[int, int, int]
+"""An event's number, that of a visit which it may be about, and what the pair is worth."""
 
 
 def ratio(part: float, whole: float) -> float | None:
@@ -72,28 +76,47 @@ def _pair(
 ) -> list[tuple[float, Visit, int]]:
     """The pairing of most worth, as the event's time, the visit and the pair's worth."""
     events = sorted(events, key=lambda event: event["time_s"])
-    times_s = np.array([event["time_s"] for event in events])
-    # Stretches of time that share no event are solved apart, so that days of footage need no giant matrix.
-    stretches: list[list[tuple[int, Visit, int]]] = []
-    last_row = -1
-    for visit in sorted(visits, key=window_s):
+    times_s = [event["time_s"] for event in events]
+    links = []
+    for number, visit in enumerate(visits):
         start_s, end_s = window_s(visit)
-        rows = range(np.searchsorted(times_s, start_s), np.searchsorted(times_s, end_s, "right"))
-        if rows.start > last_row or not stretches:
-            stretches.append([])
-        last_row = max(last_row, rows.stop - 1)
-        stretches[-1] += [(row, visit, worth(times_s[row], visit)) for row in rows if visit.is_subject_of(events[row])]
+        rows = range(bisect_left(times_s, start_s), bisect_right(times_s, end_s))
+        links += [(row, number, worth(times_s[row], visit)) for row in rows if visit.is_subject_of(events[row])]
     pairs = []
-    for links in filter(None, stretches):
-        first_row, owners = min(row for row, _, _ in links), list({id(visit): visit for _, visit, _ in links}.values())
-        column_of = {id(visit): column for column, visit in enumerate(owners)}
-        gains = np.zeros((max(row for row, _, _ in links) - first_row + 1, len(owners)))
-        for row, visit, gain in links:
-            # Between equals, the event nearest the entry.
-            gains[row - first_row, column_of[id(visit)]] = gain - 1e-6 * abs(times_s[row] - visit.entered_s)
-        for row, column in zip(*match(-gains, -0.5), strict=True):
-            pairs.append((float(times_s[first_row + row]), owners[column], round(gains[row, column])))
+    for group in _rival_groups(links):
+        # Between equals, the event nearest the entry.
+        gains = {link: link[2] - 1e-6 * abs(times_s[link[0]] - visits[link[1]].entered_s) for link in group}
+        pairs += [(times_s[row], visits[number], int(gain)) for row, number, gain in _best_links(gains)]
     return pairs
+
+
+def _best_links(gains: dict[Link, float]) -> list[Link]:
+    rows, columns = ({key: at for at, key in enumerate({link[side] for link in gains})} for side in (0, 1))
+    if min(len(rows), len(columns)) == 1:
+        return [max(gains, key=gains.__getitem__)]
+    cells, costs = {(rows[link[0]], columns[link[1]]): link for link in gains}, np.zeros((len(rows), len(columns)))
+    for cell, link in cells.items():
+        costs[cell] = -gains[link]
+    return [cells[cell] for cell in zip(*match(costs, -0.5), strict=True)]
+
+
+def _rival_groups(links: Sequence[Link]) -> Iterable[list[Link]]:
+    """Visits that compete for no event are solved apart: one matrix for an hour of a busy scene takes gigabytes."""
+    leaders = {number: number for _, number, _ in links}
+
+    def leader(number: int) -> int:
+        while leaders[number] != number:
+            leaders[number] = leaders[leaders[number]]
+            number = leaders[number]
+        return number
+
+    first_claims: dict[int, int] = {}
+    for row, number, _ in links:
+        leaders[leader(number)] = leader(first_claims.setdefault(row, number))
+    groups = defaultdict(list)
+    for link in links:
+        groups[leader(link[1])].append(link)
+    return groups.values()
 
 
 def _median(values: Sequence[float]) -> float | None:

@@ -58,7 +58,7 @@ def find_episodes(walks: Sequence[Walk], scene: Scene) -> Iterator[Episode]:
 def score_closeness(events: Sequence[Json], episodes: Sequence[Episode]) -> Json:
     """An event is true if it is the first to name some pair during an episode of theirs; a repeat is false."""
     events = sorted(events, key=lambda event: event["time_s"])
-    times_s = [event["time_s"] for event in events]
+    times_s = np.array([event["time_s"] for event in events])
     firsts = []
     for episode in episodes:
         rows = range(*np.searchsorted(times_s, [episode.start_s - 2 * TOLERANCE_S, episode.end_s + 2 * TOLERANCE_S]))

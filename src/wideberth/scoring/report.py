@@ -8,11 +8,12 @@ import numpy as np
 from wideberth.core.errors import InputError
 from wideberth.scoring.alarms import Json, score_alarms, score_warnings
 from wideberth.scoring.closeness import find_episodes, score_closeness
-from wideberth.scoring.truth import is_mot, parse_entries, parse_walks, read_rows
+from wideberth.scoring.truth import read_truth
 from wideberth.scoring.visits import visits_of_entries, visits_of_walks
 from wideberth.site.scene import Scene
 
 TOLERANCES_S = (1, 2, 10)
+SCORED_FIELDS = {"intrusion": ("zone", "box"), "approach": ("zone", "box"), "too_close": ("boxes",)}
 
 
 def read_events(path: Path) -> list[Json]:
@@ -25,7 +26,8 @@ def read_events(path: Path) -> list[Json]:
         try:
             if line.strip():
                 event = json.loads(line)
-                events.append(event | {"time_s": float(event["time_s"]), "kind": event["kind"]})
+                needed = {name: event[name] for name in ("kind", *SCORED_FIELDS.get(event["kind"], ()))}
+                events.append(needed | {"time_s": float(event["time_s"]), "camera": event.get("camera")})
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{path}, line {number}: not an event") from None
     return events
@@ -34,10 +36,9 @@ def read_events(path: Path) -> list[Json]:
 def score_run(events: list[Json], truth: Path, scene: Scene, frame_times_s: np.ndarray) -> Json:
     """`frame_times_s` has the time of each frame that was watched."""
     interval_s = float(np.median(np.diff(frame_times_s))) if len(frame_times_s) > 1 else 0.0
-    watched_s, rows = float(frame_times_s[-1]) + interval_s, read_rows(truth)
-    walks = parse_walks(truth, rows, frame_times_s) if is_mot(rows) else None
-    if walks is None:
-        entries = list(parse_entries(truth, rows, scene.zones))
+    watched_s, known = float(frame_times_s[-1]) + interval_s, read_truth(truth, scene.zones, frame_times_s)
+    if (walks := known.walks) is None:
+        entries = known.entries or []
         if late := [entry.time_s for entry in entries if entry.time_s > watched_s + 1]:
             raise InputError(f"{truth}: has an entry at {late[0]:g} s, but the footage ends at {watched_s:.1f} s")
         visits = list(visits_of_entries(entries))
