@@ -38,6 +38,9 @@ def events(
     timeline = Timeline(Database.existing(data))
     wanted = Filter(camera, tuple(kind or ()), zone, _unix_s(since, "--since"), _unix_s(until, "--until"))
     limit = limit or (LISTED if form == "text" else None)
+    if form == "jsonl" and not limit:  # they are stored in this form, and parsing them would be most of the work
+        sys.stdout.buffer.writelines(f"{text}\n".encode() for text in timeline.all_as_json(wanted))
+        return
     found = reversed(timeline.events(wanted, limit)) if limit else timeline.all_events(wanted)
     if form != "text":
         sys.stdout.buffer.writelines(text.encode() for text in EXPORTS[form](found))

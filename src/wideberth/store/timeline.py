@@ -65,6 +65,9 @@ class Timeline:
         return int(self._database.rows(query, MAX_OPEN_COUNTED)[0][0])
 
     def all_events(self, wanted: Filter) -> Iterator[Event]:
+        return map(Event.from_json, self.all_as_json(wanted))
+
+    def all_as_json(self, wanted: Filter) -> Iterator[str]:
         """Oldest first, a page at a time, so that a slow reader holds neither memory nor the database."""
         (topics, values), (since_s, until_s), last_row = wanted.topics(), wanted.span_s, -1
         query = (
@@ -73,7 +76,7 @@ class Timeline:
         )
         while rows := self._database.rows(query, *values, since_s, until_s, since_s, last_row, EXPORT_PAGE):
             since_s, last_row, _ = rows[-1]
-            yield from (Event.from_json(text) for _, _, text in rows)
+            yield from (text for _, _, text in rows)
 
     def events_after(self, event_id: str, limit: int) -> list[Event]:
         """In the order in which they were stored."""
