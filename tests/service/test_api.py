@@ -126,7 +126,7 @@ def test_metrics_counts_and_heat_follow_what_happened(camera, serve):
 
 def test_nothing_is_encoded_while_nobody_looks(camera, serve, monkeypatch):
     encoded = []
-    monkeypatch.setattr("wideberth.console.pictures.as_jpeg", lambda rgb: encoded.append(rgb) or b"jpeg")
+    monkeypatch.setattr("wideberth.service.live_pictures.as_jpeg", lambda rgb: encoded.append(rgb) or b"jpeg")
     api = serve({"gate": camera_keys(camera.url)}).api
     api.wait_for_looks(1)
     assert not encoded

@@ -1,6 +1,7 @@
 """Live sources that misbehave."""
 
 import json
+import logging
 import signal
 import subprocess
 import sys
@@ -21,6 +22,7 @@ import wideberth
 from wideberth.pipeline.link import Link
 from wideberth.site.schema import Camera
 from wideberth.video.sources import as_live, open_source
+from wideberth.video.tape import Tape
 
 
 def kinds(api):
@@ -103,26 +105,28 @@ def test_waiting_for_a_keyframe_is_told_apart_from_an_outage(rtsp, tmp_path):
     assert Link(0).went_offline(30, 5, awaits_keyframe=True)
 
 
-def test_a_slow_detector_skips_frames_and_stays_on_the_newest(stack, serve):
+def test_a_slow_detector_skips_frames_and_stays_on_the_newest(stack, serve, caplog, monkeypatch):
     def slow(batch):
         time.sleep(0.2)
         return find_red(batch)
 
     camera = stack.enter_context(MjpegCamera(fps=25))
     camera.show(INSIDE)
+    monkeypatch.setattr(logging.getLogger("wideberth"), "handlers", [caplog.handler])
+    tapes = []
+    monkeypatch.setattr("wideberth.service.recorder.Tape", lambda keep_s: tapes.append(Tape(keep_s)) or tapes[-1])
     running = serve({"gate": camera_keys(camera.url)}, detectors=RedDetectors(slow))
-    live = running.service.workers["gate"].camera
-    wait_for(lambda: live.source.frames > 100)
-    frames, last = live.source.frames, live.sight
-    wait_for(lambda: live.sight is not last)
-    last = live.sight
-    wait_for(lambda: live.sight is not last)
-    assert live.sight.frame.number >= frames, "no queue of old frames stands between the camera and the detector"
-    health = running.api.camera()
+    api = running.api
+    health = wait_for(lambda: (found := api.camera())["frames"] > 100 and found["overloaded"] and found)
+    api.wait_for_looks(2)
+    shown = api.read("/api/cameras/gate/view")["number"]
+    assert shown >= health["frames"], "no queue of old frames stands between the camera and the detector"
     assert health["skipped_frames"] > health["frames"] / 3
+    assert health["missed_share"] > 0.3
+    assert 'wideberth_camera_overloaded{camera="gate"} 1' in api.get("/metrics").text
+    assert "camera 'gate' is overloaded" in caplog.text
+    assert 0 < len(tapes[0].cut(0, time.monotonic(), np.inf)) < health["frames"] / 2
     assert 'wideberth_camera_skipped_frames_total{camera="gate"} 0' not in running.api.get("/metrics").text
-    kept_s = [chunk.arrived_s for chunk in live.source.tape.cut(0, time.monotonic(), np.inf)]
-    assert len(kept_s) < health["frames"] / 2
 
 
 def test_a_dead_camera_is_unknown_notifies_and_stalls_no_other(camera, receiver, serve):

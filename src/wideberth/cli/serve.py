@@ -2,12 +2,13 @@
 
 import logging
 import os
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from wideberth.cli.options import Engine, Model, Threads
+from wideberth.cli.options import Cluster, Engine, Model, Threads, Workers
 from wideberth.core.errors import InputError
 
 DEFAULT_SITE, DEFAULT_DATA, DEFAULT_PORT = Path("site.yaml"), Path("wideberth-data"), 8470
@@ -29,6 +30,8 @@ def serve(
     model: Model = None,
     threads: Threads = 1,
     engine: Engine = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
 ) -> None:
     """Watch live cameras, record incidents, send warnings, and serve the console."""
     from wideberth.cli.terminal import stdout
@@ -36,6 +39,7 @@ def serve(
     from wideberth.console.server import ConsoleServer, listen
     from wideberth.core.files import write_atomically
     from wideberth.pipeline.opening import Detectors
+    from wideberth.placement.choice import choose_venue
     from wideberth.service.service import Service
     from wideberth.site.editing import NEW_SITE
 
@@ -43,10 +47,10 @@ def serve(
         raise InputError("`serve` takes a site file; with none named it makes one, and you add cameras in the console")
     # Taken out of the environment, so that a siren's command does not inherit it.
     access = Access(host, allow_host or [], os.environ.pop(PASSWORD_VARIABLE, None))
-    with listen(host, port) as listener:
+    with listen(host, port) as listener, closing(choose_venue(threads, workers, cluster)) as venue:
         if site is None and not DEFAULT_SITE.exists():
             write_atomically(DEFAULT_SITE, NEW_SITE.encode())
-        service = Service(site or DEFAULT_SITE, data, Detectors(model, threads, engine))
+        service = Service(site or DEFAULT_SITE, data, Detectors(model, threads, engine), venue)
         server = ConsoleServer(service, access, listener)
         _log_to_stderr()
         with server.stopping_on_signals(), service:

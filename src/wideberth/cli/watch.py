@@ -1,13 +1,16 @@
 """`wideberth watch` and `wideberth demo`."""
 
+import logging
 import signal
 import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wideberth.cli.options import Engine, Model, Target, Threads
+from wideberth.cli.options import Cluster, Engine, Model, Target, Threads, Workers
 from wideberth.cli.serve import DEFAULT_PORT, Port
 from wideberth.cli.serve import serve as serve_site
 
@@ -29,6 +32,8 @@ def watch(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the results that --out holds.")] = False,
     threads: Threads = 1,
     engine: Engine = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Do not print each event.")] = False,
 ) -> None:
     """Watch a site's cameras, and write their events to DIR/events.jsonl."""
@@ -37,12 +42,22 @@ def watch(
 
     site = load_site(target)
     run = Run(
-        site, out=out, overwrite=overwrite, tracks=tracks, video=video, model=model, threads=threads, engine=engine
+        site,
+        out=out,
+        overwrite=overwrite,
+        tracks=tracks,
+        video=video,
+        model=model,
+        threads=threads,
+        engine=engine,
+        workers=workers,
+        cluster=cluster,
     )
     # A live run ends only by a signal, and must then close its files as it does on Ctrl-C.
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        _follow(run, quiet=quiet)
+        with _showing_warnings():
+            _follow(run, quiet=quiet)
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
         _summarise(run, out, tracks=tracks, video=video)
@@ -82,9 +97,26 @@ def _holds_demo(out: Path) -> bool:
     return [path.name for path in out.glob("video/*")] == ["pets-demo.mp4"]
 
 
-def _follow(run: "Run", *, quiet: bool) -> None:
-    from contextlib import closing
+class _Warnings(logging.Handler):
+    """Through the console that draws the progress bar, which then keeps out of their way."""
 
+    def emit(self, record: logging.LogRecord) -> None:
+        from wideberth.cli.terminal import stderr
+
+        stderr.print(f"warning: {self.format(record)}", style="yellow")
+
+
+@contextmanager
+def _showing_warnings() -> Iterator[None]:
+    log, handler = logging.getLogger("wideberth"), _Warnings(logging.WARNING)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+def _follow(run: "Run", *, quiet: bool) -> None:
     from wideberth.cli.terminal import progress_bar, stdout
 
     done = threading.Event()
@@ -134,6 +166,12 @@ def _summarise(run: "Run", out: Path, *, tracks: bool, video: bool) -> None:
             stderr.print(
                 f"warning: camera '{name}': the recording {summary.fault}; its events are kept", style="yellow"
             )
+    if overloaded := sum(summary.overloaded_s > 0 for summary in run.summaries.values()):
+        stderr.print(
+            f"warning: {overloaded} of {len(run.summaries)} cameras were overloaded, so alarms may have been late or "
+            "missed; use more cores, fewer cameras or smaller streams",
+            style="yellow",
+        )
     if watched_s := sum(summary.watched_s for summary in run.summaries.values()):
         stdout.print(f"CPU: {1000 * run.cpu_s / watched_s:.0f} ms per second of video")
     for label, name, written in (

@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict
 
 from wideberth.console.access import Access
 from wideberth.console.guard import client_address
-from wideberth.console.pictures import Pictures
 from wideberth.service.operator import Operator
 from wideberth.service.service import Service
 from wideberth.store.timeline import Filter
@@ -20,7 +19,6 @@ from wideberth.store.timeline import Filter
 class Context:
     service: Service
     access: Access
-    pictures: Pictures = field(default_factory=Pictures)
     closing: threading.Event = field(default_factory=threading.Event)
 
 

@@ -19,6 +19,8 @@ def watch(
     model: str | Path | None = None,
     threads: int = 1,
     engine: str | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
 ) -> Iterator[Event]:
     """The events of a site file or a bare source, as they happen. The options are those of `wideberth watch`.
 
@@ -34,6 +36,8 @@ def watch(
         model=model,
         threads=threads,
         engine=engine,
+        workers=workers,
+        cluster=cluster,
     )
 
     def events() -> Iterator[Event]:

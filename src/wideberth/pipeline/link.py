@@ -11,10 +11,10 @@ FLAPPING_STEADY_S = 60.0
 class Link:
     """Times are on the monotonic clock."""
 
-    def __init__(self, now_s: float) -> None:
-        self.seen_s = now_s
+    def __init__(self, now_s: float, outage_since_s: float | None = None) -> None:
+        self.seen_s = now_s if outage_since_s is None else outage_since_s
         self._steady_since_s = now_s
-        self._outage_since_s: float | None = None
+        self._outage_since_s = outage_since_s
         self._outages_s: deque[float] = deque(maxlen=FLAPS)
 
     def saw_frame(self, now_s: float, limit_s: float) -> float | None:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 
 from wideberth.core.errors import InputError
@@ -12,7 +13,9 @@ from wideberth.core.status import CameraState, CameraStatus
 from wideberth.core.view import View
 from wideberth.detect.detector import Detector
 from wideberth.pipeline.camera import CameraPipeline, check_model_fits
+from wideberth.pipeline.continuity import Takeover
 from wideberth.pipeline.link import Link
+from wideberth.pipeline.overload import Overload
 from wideberth.pipeline.privacy import Privacy
 from wideberth.site.scene import WHOLE_PICTURE, Scene
 from wideberth.site.schema import Camera
@@ -36,11 +39,29 @@ class Sight:
     taken_s: float
 
 
+def zone_names(camera: Camera) -> list[str]:
+    return list(camera.zones) if camera.zones or camera.lines or camera.distancing else [WHOLE_PICTURE]
+
+
+def is_stale(picture_age_s: float, camera: Camera) -> bool:
+    return picture_age_s > min(STALE_S, camera.offline_seconds)
+
+
 class LiveCamera:
     """One thread calls `step` over and over. Any other may read its state, or call `configure` and `accept_view`."""
 
-    def __init__(self, name: str, camera: Camera, source: LiveSource, detector: Detector) -> None:
-        self.name, self.source = name, source
+    def __init__(
+        self,
+        name: str,
+        camera: Camera,
+        source: LiveSource,
+        detector: Detector,
+        turns: AbstractContextManager | None = None,
+        takeover: Takeover | None = None,
+    ) -> None:
+        """Each frame is judged within `turns`, which the cameras that compete for a core share."""
+        self.name, self.source, self._turns = name, source, turns or nullcontext()
+        self.overload, self._skipped = Overload(), 0
         self.configure(camera, detector)
         self.sight: Sight | None = None
         self._pipeline: CameraPipeline | None = None
@@ -48,6 +69,9 @@ class LiveCamera:
         self._fault: str | None = None
         self._link, self._tamper, self._connection = Link(time.monotonic()), TamperWatch(), 0
         self._accepting = False
+        if takeover:
+            source.resume(takeover.time_s, takeover.frames)
+            self._link = Link(time.monotonic(), time.monotonic() - takeover.offline_for_s)
 
     def configure(self, camera: Camera, detector: Detector) -> None:
         """New rules apply from the next frame, when anyone who is in a zone alarms afresh."""
@@ -60,11 +84,6 @@ class LiveCamera:
     def settings(self) -> Camera:
         return self._settings[0]
 
-    @property
-    def zone_names(self) -> list[str]:
-        camera = self.settings
-        return list(camera.zones) if camera.zones or camera.lines or camera.distancing else [WHOLE_PICTURE]
-
     def accept_view(self) -> None:
         """An operator says that the camera points where it should."""
         self._accepting = True
@@ -73,11 +92,9 @@ class LiveCamera:
         """Wait briefly for a frame, and judge it. Gives every event, and the view if there was a frame."""
         limit_s, view = self.settings.offline_seconds, None
         waiting = self.source.awaits_keyframe  # read first: the keyframe may come just after the wait
-        if newest := self.source.take(WAIT_S):
-            frame, connection = newest
-            view = self._judge(frame, connection, disarmed)
-            scene = self._pipeline.scene if view and self._pipeline else None
-            self.sight = Sight(view.frame if view else frame, view, scene, time.monotonic())
+        if self.source.wait(WAIT_S):
+            with self._turns:  # the frame is taken only now, so that waiting adds nothing to its age
+                view = self._see_newest(disarmed)
         if view is None:
             if self._link.went_offline(time.monotonic(), limit_s, awaits_keyframe=waiting):
                 return [Event.now("offline", self.source.now_s(), camera=self.name, reason=self._why_blind())], None
@@ -91,20 +108,44 @@ class LiveCamera:
 
     def status(self) -> CameraStatus:
         """Worked out from the picture's age at each call, so that it holds even if the judging thread is stuck."""
-        sight, stale_s = self.sight, min(STALE_S, self.settings.offline_seconds)
+        sight = self.sight
         state: CameraState
-        if sight is None or sight.view is None or time.monotonic() - sight.taken_s > stale_s:
+        if sight is None or sight.view is None or is_stale(time.monotonic() - sight.taken_s, self.settings):
             connecting = not (sight or self._link.is_out or self.source.fault)
             state, reason = ("connecting", None) if connecting else ("offline", self._why_blind())
             zones = {}
         else:
             state, reason = ("tampered", self._tamper.reason) if self._tamper.reason else ("watching", None)
             zones = {zone.name: zone for zone in sight.view.zones if state == "watching" or zone.status != "clear"}
-        states = tuple(zones.get(name) or ZoneState(name, "unknown", 0) for name in self.zone_names)
+        states = tuple(zones.get(name) or ZoneState(name, "unknown", 0) for name in zone_names(self.settings))
         return CameraStatus(self.name, state, reason, states)
 
     def _why_blind(self) -> str:
         return self.source.fault or self._fault or NO_VIDEO
+
+    def _see_newest(self, disarmed: Collection[str]) -> View | None:
+        if not (newest := self.source.take(0)):
+            return None
+        frame, connection = newest
+        skipped = self.source.skipped - self._skipped
+        self._skipped += skipped
+        if self.sight and connection == self._connection:
+            self._weigh_load(frame.time_s - self.sight.frame.time_s, skipped)
+        view = self._judge(frame, connection, disarmed)
+        scene = self._pipeline.scene if view and self._pipeline else None
+        self.sight = Sight(view.frame if view else frame, view, scene, time.monotonic())
+        return view
+
+    def _weigh_load(self, gap_s: float, skipped: int) -> None:
+        if not self.overload.update(gap_s, skipped):
+            return
+        if self.overload.is_overloaded:
+            percent = 100 * self.overload.missed_share
+            log.warning(
+                "camera '%s' is overloaded: %.0f%% of its frames are missed for lack of CPU", self.name, percent
+            )
+        else:
+            log.warning("camera '%s' is no longer overloaded", self.name)
 
     def _judge(self, frame: Frame, connection: int, disarmed: Collection[str]) -> View | None:
         try:

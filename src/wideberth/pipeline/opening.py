@@ -9,6 +9,7 @@ from wideberth.core.errors import InputError
 from wideberth.detect.detector import Detector, find_model
 from wideberth.pipeline.camera import CameraPipeline
 from wideberth.pipeline.live import LiveCamera
+from wideberth.pipeline.portable import PortableDetector
 from wideberth.pipeline.privacy import Privacy
 from wideberth.site.schema import Camera, Site
 from wideberth.video.recording import Recording
@@ -25,7 +26,7 @@ class Detectors:
     def for_camera(self, camera: Camera, folder: Path) -> Detector:
         path = find_model(self._model) if self._model else find_model(camera.model, folder)
         if path not in self._loaded:
-            self._loaded[path] = Detector.load(path, self.threads, self._engine)
+            self._loaded[path] = PortableDetector.open(path, self.threads, self._engine)
         return self._loaded[path]
 
 

@@ -1,42 +1,25 @@
 """Watching every camera of a site: recordings to their end, and live ones until stopped."""
 
-import threading
 import time
-from collections import Counter
+import weakref
 from collections.abc import Generator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
-from os import cpu_count
 from pathlib import Path
-from queue import SimpleQueue
-
-import cv2
+from queue import Empty, SimpleQueue
 
 from wideberth.core.errors import InputError
 from wideberth.core.event import Event
-from wideberth.core.view import View
-from wideberth.pipeline.live import LiveCamera
-from wideberth.pipeline.opening import Detectors, RecordedCamera, open_cameras
+from wideberth.pipeline.opening import Detectors, RecordedCamera, faults_of_camera, open_cameras
 from wideberth.pipeline.outputs import RunFolder
-from wideberth.site.scene import Scene
+from wideberth.pipeline.plan import CameraPlan, Located
+from wideberth.pipeline.watch_job import WatchOrder
+from wideberth.pipeline.watch_task import Summary, WatchTask
+from wideberth.placement.choice import choose_venue
+from wideberth.placement.dispatcher import Dispatcher
 from wideberth.site.schema import Site
+from wideberth.video.sources import locate
 
-Step = tuple[list[Event], View | None, Scene | None]
-
-
-@dataclass
-class Summary:
-    """One camera's progress, kept up to date while it is watched."""
-
-    duration_s: float | None
-    watched_s: float = 0.0
-    frames: int = 0
-    looks: int = 0
-    skipped: int = 0
-    """Live frames that a newer one replaced before they could be judged."""
-    events: Counter[str] = field(default_factory=Counter)
-    fault: str | None = None
+WAKE_EVERY_S = 0.5
+"""On Windows, Ctrl-C does not interrupt a wait."""
 
 
 class Run:
@@ -53,85 +36,59 @@ class Run:
         model: str | Path | None = None,
         threads: int = 1,
         engine: str | None = None,
+        workers: int | None = None,
+        cluster: str | None = None,
     ) -> None:
         if out is None and (tracks or video):
             raise InputError("`tracks` and `video` write files, so they need `out`")
-        if threads < 1:
-            raise InputError("threads must be 1 or more")
-        cv2.setNumThreads(threads)
-        self._cameras = open_cameras(site, Detectors(model, threads, engine))
-        self._tracks, self._video, self._threads = tracks, video, threads
-        recordings = {name: c.source for name, c in self._cameras.items() if isinstance(c, RecordedCamera)}
-        self.summaries = {
-            name: Summary(recordings[name].duration_s if name in recordings else None) for name in self._cameras
-        }
-        sources = [recording.path for recording in recordings.values()]
-        self._folder = out and RunFolder(out, self._cameras, sources, overwrite=overwrite)
-        self._stop = threading.Event()
+        sources = {}
+        for name, camera in site.cameras.items():
+            with faults_of_camera(name):
+                sources[name] = Located.of(locate(camera.source, site.folder))
+        recordings = [source.origin for source in sources.values() if isinstance(source.origin, Path)]
+        self._dispatcher = Dispatcher(choose_venue(threads, workers, cluster))
+        self._dismiss = weakref.finalize(self, self._dispatcher.close)  # also if it is never iterated over
+        try:
+            # The workers start while the site is being checked.
+            self._dispatcher.prepare(len(sources) - len(recordings), len(recordings), preload=WatchOrder)
+            detectors = Detectors(model, threads, engine)
+            self.summaries = {
+                name: Summary(camera.source.duration_s if isinstance(camera, RecordedCamera) else None)
+                for name, camera in open_cameras(site, detectors).items()
+            }
+            self._folder = folder = RunFolder(out, site.cameras, recordings, overwrite=overwrite) if out else None
+        except BaseException:
+            self._dismiss()
+            raise
+        self._news: SimpleQueue[Event | Exception | None] = SimpleQueue()
+        self._tasks = []
+        # The longest first, so that no core is left with a long one while the others have finished.
+        for name, summary in sorted(self.summaries.items(), key=lambda item: -(item[1].duration_s or float("inf"))):
+            camera = site.cameras[name]
+            plan = CameraPlan(name, camera, sources[name], detectors.for_camera(camera, site.folder), threads)
+            order = WatchOrder(plan, tracks, folder.video_path(name) if folder and video else None)
+            self._tasks.append(WatchTask(order, summary, folder, self._news.put))
         self.cpu_s = 0.0
-        """Spent on watching, by the whole process."""
+        """Spent on watching by this process, and all that its workers spent."""
 
     def __iter__(self) -> Generator[Event, None, None]:
-        news: SimpleQueue[Event | Future] = SimpleQueue()
-        started_s, running = time.process_time(), len(self._cameras)
-        pool = ThreadPoolExecutor(max(1, (cpu_count() or 1) // self._threads))
-        live_pool = ThreadPoolExecutor(running)  # a live camera cannot wait its turn
+        started_s, running = time.process_time(), len(self._tasks)
         try:
-            for name, camera in self._cameras.items():
-                executor = live_pool if isinstance(camera, LiveCamera) else pool
-                executor.submit(self._watch, name, news).add_done_callback(news.put)
+            self._dispatcher.place(self._tasks)
             while running:
-                item = news.get()
+                try:
+                    item = self._news.get(timeout=WAKE_EVERY_S)
+                except Empty:
+                    continue
                 if isinstance(item, Event):
                     yield item
-                else:
+                elif item is None:
                     running -= 1
-                    item.result()
+                else:
+                    raise item
         finally:
-            self._stop.set()
-            pool.shutdown(cancel_futures=True)
-            live_pool.shutdown()
-            self.cpu_s = time.process_time() - started_s
+            self._dismiss()
+            self.cpu_s = time.process_time() - started_s + self._dispatcher.cpu_s
             if self._folder:
                 cameras = {name: vars(summary) for name, summary in self.summaries.items()}
                 self._folder.close({"version": 1, "cpu_s": round(self.cpu_s, 3), "cameras": cameras})
-
-    def _watch(self, name: str, news: SimpleQueue) -> None:
-        camera, summary, folder, files = self._cameras[name], self.summaries[name], self._folder, None
-        steps = _live_steps(camera, summary) if isinstance(camera, LiveCamera) else _recorded_steps(camera, summary)
-        with ExitStack() as stack:
-            for events, view, scene in stack.enter_context(closing(steps)):
-                if self._stop.is_set():
-                    return
-                for event in events:
-                    if folder:
-                        folder.write_event(event)
-                    summary.events[event.kind] += 1
-                    news.put(event)
-                if view is None or scene is None:
-                    continue
-                if folder:
-                    files = files or stack.enter_context(
-                        folder.camera_files(name, scene, tracks=self._tracks, video=self._video, threads=self._threads)
-                    )
-                    files.write(camera.privacy.view(view))
-                summary.frames, summary.watched_s = summary.frames + 1, view.frame.time_s
-                summary.looks += view.looked
-
-
-def _recorded_steps(camera: RecordedCamera, summary: Summary) -> Generator[Step, None, None]:
-    for frame in camera.source.frames():
-        view = camera.pipeline.process(frame)
-        yield view.events, view, camera.pipeline.scene
-    summary.fault = camera.source.fault
-
-
-def _live_steps(camera: LiveCamera, summary: Summary) -> Generator[Step, None, None]:
-    with closing(camera.source) as source:
-        source.start()
-        ended = False
-        while not ended:
-            ended = source.ended  # read before the step, so that the last frame is judged
-            events, view = camera.step()
-            summary.skipped = source.skipped
-            yield events, view, camera.sight.scene if camera.sight else None

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from wideberth.store.store import Store
 
@@ -11,8 +11,9 @@ SETTING = "disarmed"
 
 
 class Arming:
-    def __init__(self, store: Store) -> None:
-        self._store, self._lock = store, threading.Lock()
+    def __init__(self, store: Store, on_change: Callable[[str], None]) -> None:
+        """`on_change` is given the camera's name."""
+        self._store, self._on_change, self._lock = store, on_change, threading.Lock()
         self._until: dict[str, dict[str, float]] = store.setting(SETTING, {})
         """By camera and zone. It is replaced and never changed, so it is read without the lock."""
 
@@ -44,4 +45,5 @@ class Arming:
 
     def _save(self, camera: str, until: dict[str, float]) -> None:
         self._until = {name: zones for name, zones in (self._until | {camera: until}).items() if zones}
+        self._on_change(camera)
         self._store.set_setting(SETTING, self._until)

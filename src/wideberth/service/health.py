@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from wideberth.core.status import CameraState
 from wideberth.notify.courier import ChannelHealth
+from wideberth.service.camera_task import CameraTask
 from wideberth.service.service import Service
-from wideberth.service.worker import CameraWorker
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class CameraHealth:
     looks: int
     connections: int
     lag_s: float
+    missed_share: float
+    overloaded: bool
+    clip_fault: str | None
+    worker: str | None
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Health:
 
 def health(service: Service) -> Health:
     store, limits = service.store, service.site.storage
-    cameras = [_camera(service, worker) for worker in service.workers.values()]
+    cameras = [_camera(service, camera) for camera in service.cameras.values()]
     channels = [courier.health for courier in service.outbox.couriers.values()]
     storage = StorageHealth(
         fault=store.fault,
@@ -65,28 +69,32 @@ def health(service: Service) -> Health:
         max_bytes=round(1e9 * limits.max_gigabytes),
         keep_days=limits.keep_days,
         lost_changes=store.journal.lost,
-        lost_pictures=service.darkroom.given_up,
+        lost_pictures=service.archive.given_up,
     )
     faults = [service.site_fault, storage.fault, *(channel.fault for channel in channels)]
     ok = all(camera.state == "watching" for camera in cameras) and not any(faults)
     return Health(ok, time.time(), service.site_fault, cameras, channels, storage)
 
 
-def _camera(service: Service, worker: CameraWorker) -> CameraHealth:
-    camera, source, sight = worker.camera, worker.camera.source, worker.camera.sight
-    status, disarmed = camera.status(), service.disarmed(camera.name)
+def _camera(service: Service, camera: CameraTask) -> CameraHealth:
+    status, reading, age_s = camera.status(), camera.reading, camera.picture_age_s
+    disarmed, sees = service.disarmed(status.name), status.state in ("watching", "tampered")
     return CameraHealth(
-        name=camera.name,
-        source=source.address.shown,
+        name=status.name,
+        source=camera.shown_source,
         state=status.state,
         reason=status.reason,
-        calibration_suspect=camera.name in service.suspect,
-        picture_age_s=round(time.monotonic() - sight.taken_s, 2) if sight else None,
-        size_px=sight.frame.size_px if sight else None,
+        calibration_suspect=status.name in service.suspect,
+        picture_age_s=None if age_s is None else round(age_s, 2),
+        size_px=reading.size_px,
         zones=[ZoneHealth(zone.name, zone.status, zone.occupancy, disarmed.get(zone.name)) for zone in status.zones],
-        frames=source.frames,
-        skipped_frames=source.skipped,
-        looks=worker.looks,
-        connections=source.connections,
-        lag_s=round(worker.lag_s, 3),
+        frames=reading.frames,
+        skipped_frames=reading.skipped_frames,
+        looks=reading.looks,
+        connections=reading.connections,
+        lag_s=round(reading.lag_s, 3),
+        missed_share=round(reading.missed_share, 3) if sees else 0.0,
+        overloaded=reading.overloaded and sees,
+        clip_fault=reading.clip_fault,
+        worker=service.dispatcher.seat_of(camera),
     )

@@ -7,8 +7,9 @@ from functools import partial
 
 from wideberth.core.errors import InputError, suggest
 from wideberth.notify.base import DeliveryError, Notice
+from wideberth.pipeline.live import zone_names
+from wideberth.service.camera_task import CameraTask
 from wideberth.service.service import Service
-from wideberth.service.worker import CameraWorker
 from wideberth.store import records
 from wideberth.store.incident import Incident, Verdict
 
@@ -26,10 +27,10 @@ class Operator:
     service: Service
     address: str
 
-    def worker(self, camera: str) -> CameraWorker:
-        if worker := self.service.workers.get(camera):
-            return worker
-        raise NotFoundError(f"no camera is called '{camera}'; {suggest(camera, self.service.workers)}")
+    def camera(self, name: str) -> CameraTask:
+        if camera := self.service.cameras.get(name):
+            return camera
+        raise NotFoundError(f"no camera is called '{name}'; {suggest(name, self.service.cameras)}")
 
     def incident(self, incident_id: str) -> Incident:
         if incident := self.service.store.timeline.incident(incident_id):
@@ -48,7 +49,7 @@ class Operator:
         self._log_each("armed", camera, self.service.arming.arm(camera, self._zones(camera, zone)))
 
     def confirm_view(self, camera: str) -> None:
-        self.worker(camera).camera.accept_view()
+        self.camera(camera).accept_view()
         self.service.mark_suspect(camera, False)
         self.log("edited", camera, reason="the view was confirmed")
 
@@ -90,7 +91,7 @@ class Operator:
             self.service.publish([self.service.event(kind, camera, zone=z, by=self.address, **details) for z in zones])
 
     def _zones(self, camera: str, zone: str | None) -> list[str]:
-        zones = self.worker(camera).camera.zone_names
+        zones = zone_names(self.camera(camera).settings)
         if zone is not None and zone not in zones:
             raise NotFoundError(f"camera '{camera}' has no zone '{zone}'; {suggest(zone, zones)}")
         return zones if zone is None else [zone]
@@ -98,7 +99,7 @@ class Operator:
     def _mask_spot(self, incident: Incident) -> None:
         """As a mask in the site file, where it can be seen and removed."""
         lead = incident.lead
-        drawn_px = self.worker(lead.camera).camera.settings.frame_size or incident.size_px
+        drawn_px = self.camera(lead.camera).settings.frame_size or incident.size_px
         left, top, right, bottom = (value * drawn_px[0] / incident.size_px[0] for value in lead.box or ())
         x, reach = (left + right) / 2, max(SPOT_HEIGHT_SHARE * (bottom - top), 3)
         corners = [

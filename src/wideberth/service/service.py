@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-import cv2
 import numpy as np
 
 from wideberth.core.documents import load_document
@@ -18,13 +17,17 @@ from wideberth.core.event import TRAFFIC_KINDS, Event
 from wideberth.core.status import CameraStatus
 from wideberth.core.wording import sentence
 from wideberth.notify.outbox import Outbox
+from wideberth.pipeline.live import zone_names
 from wideberth.pipeline.opening import Detectors
+from wideberth.placement.dispatcher import Dispatcher
+from wideberth.placement.machine import Machine
+from wideberth.placement.venue import Venue
+from wideberth.service.archive import Archive
 from wideberth.service.arming import Arming
+from wideberth.service.camera_task import CameraTask
 from wideberth.service.changes import Changes, plan_changes
-from wideberth.service.darkroom import Darkroom
-from wideberth.service.memory import release_freed_memory
+from wideberth.service.memory import MemoryReleaser
 from wideberth.service.site_file import SiteFile
-from wideberth.service.worker import CameraWorker
 from wideberth.site.editing import edit_site
 from wideberth.site.rewrite import Patch
 from wideberth.site.schema import Site
@@ -35,7 +38,6 @@ from wideberth.store.store import Store
 
 TICK_S = 0.5
 RETENTION_EVERY_S = 600.0
-RELEASE_EVERY_S = 30.0
 STORAGE_FAULT_EVERY_S = 3600.0
 SUSPECT_SETTING = "suspect_calibrations"
 
@@ -48,13 +50,13 @@ log = logging.getLogger(__name__)
 class Service:
     """Making one checks the site and opens the store. It runs within a `with` block."""
 
-    def __init__(self, site_path: Path, data: Path, detectors: Detectors) -> None:
-        cv2.setNumThreads(detectors.threads)
+    def __init__(self, site_path: Path, data: Path, detectors: Detectors, venue: Venue | None = None) -> None:
+        self._venue = venue or Machine(detectors.threads)
         self._file, self._detectors, self.site = SiteFile(site_path), detectors, Site()
-        self.workers: dict[str, CameraWorker] = {}
+        self.cameras: dict[str, CameraTask] = {}
         self._first = self._plan(load_document(Site, site_path))
         self.store = Store(data)
-        self.arming, self.darkroom = Arming(self.store), Darkroom(self.store.media)
+        self.arming, self.archive = Arming(self.store, self._follow_arming), Archive(self.store.media)
         self.outbox = Outbox(self.store, self._heartbeat)
         self.suspect = frozenset(self.store.setting(SUSPECT_SETTING, []))
         """Cameras that have been tampered with since an operator last confirmed their view."""
@@ -63,13 +65,15 @@ class Service:
         self.event_counts: Counter[tuple[str, str]] = Counter()
         self.listeners: set[Listener] = set()
         self._editing, self._noting, self._closing = threading.Lock(), threading.RLock(), threading.Event()
-        self._retain_at_s = self._release_at_s = self._storage_fault_at_s = 0.0
+        self._retain_at_s = self._storage_fault_at_s = 0.0
+        self._memory = MemoryReleaser()
         self._threads = [
             threading.Thread(target=self._repeat, args=(chore,), name=chore.__name__, daemon=True)
             for chore in (self._tick, self._tidy)
         ]
 
     def __enter__(self) -> Self:
+        self.dispatcher = Dispatcher(self._venue)
         self._apply(self._first)
         del self._first
         self.publish([Event.now("started")])
@@ -80,10 +84,11 @@ class Service:
     def __exit__(self, *_: object) -> None:
         self._closing.set()
         self._threads[0].join()
-        _stop(list(self.workers.values()))
+        self._stop(list(self.cameras.values()))
         self.publish([Event.now("stopped")])
         self.outbox.close()
-        self.darkroom.close()
+        self.dispatcher.close()
+        self.archive.close()
         self.store.close()
 
     def disarmed(self, camera: str) -> dict[str, float]:
@@ -109,12 +114,12 @@ class Service:
         self.store.journal.write(partial(statistics.add_heat, camera=camera, unix_s=time.time(), seconds=seconds))
 
     def statuses(self) -> list[CameraStatus]:
-        return [worker.camera.status() for worker in self.workers.values()]
+        return [camera.status() for camera in self.cameras.values()]
 
     def event(self, kind: str, camera: str = "", **details: object) -> Event:
         """One that an operator or the service raises, at the camera's present time."""
-        worker = self.workers.get(camera)
-        return Event.now(kind, worker.camera.source.now_s() if worker else 0.0, camera=camera, **details)
+        task = self.cameras.get(camera)
+        return Event.now(kind, task.now_s() if task else 0.0, camera=camera, **details)
 
     def mark_suspect(self, camera: str, suspect: bool) -> None:
         with self._noting:
@@ -130,24 +135,33 @@ class Service:
             self._apply(planned[0])
 
     def _plan(self, site: Site) -> Changes:
-        return plan_changes(site, self.site, {name: w.camera for name, w in self.workers.items()}, self._detectors)
+        return plan_changes(site, self.site, self.cameras, self._detectors)
 
     def _apply(self, changes: Changes) -> None:
-        site, old = changes.site, self.workers
+        site, old = changes.site, self.cameras
         self.outbox.configure(site.notify, changes.senders)
-        new = {name: CameraWorker(c, self, self.darkroom, site.storage) for name, c in changes.new_cameras.items()}
-        workers = {name: new.get(name) or old[name] for name in site.cameras}
+        new = {name: CameraTask(order, self) for name, order in changes.new_cameras.items()}
+        cameras = {name: new.get(name) or old[name] for name in site.cameras}
         for name, detector in changes.new_rules.items():
-            workers[name].camera.configure(site.cameras[name], detector)
-        for worker in workers.values():
-            worker.recorder.limits = site.storage
+            cameras[name].configure(site.cameras[name], detector)
         if site.storage != self.site.storage:
             self._retain_at_s = 0.0
-        self.site, self.workers, self.site_fault = site, workers, None
-        _stop([worker for name, worker in old.items() if workers.get(name) is not worker])
-        for worker in new.values():
-            worker.start()
+            for camera in cameras.values():
+                camera.set_limits(site.storage)
+        self.site, self.cameras, self.site_fault = site, cameras, None
+        self._stop([camera for name, camera in old.items() if cameras.get(name) is not camera])
+        self.dispatcher.place(new.values())
         self.publish_status()
+
+    def _stop(self, cameras: list[CameraTask]) -> None:
+        for camera in cameras:
+            self.dispatcher.stop(camera)
+        for camera in cameras:
+            camera.join()
+
+    def _follow_arming(self, camera: str) -> None:
+        if task := self.cameras.get(camera):
+            task.follow_arming()
 
     def _tell(self, event: Event | None) -> None:
         for listener in list(self.listeners):
@@ -169,7 +183,10 @@ class Service:
 
     def _tick(self) -> None:
         self._reload()
-        zones = {name: worker.camera.zone_names for name, worker in self.workers.items()}
+        with self._editing:
+            for task in self.cameras.values():
+                task.retry_if_due()
+        zones = {name: zone_names(task.settings) for name, task in self.cameras.items()}
         for camera, zone in self.arming.lapsed(zones):
             if self.arming.arm(camera, [zone]) and zone in zones.get(camera, ()):
                 self.publish([self.event("armed", camera, zone=zone, reason="the time ran out")])
@@ -177,7 +194,7 @@ class Service:
             self._storage_fault_at_s = time.monotonic() + STORAGE_FAULT_EVERY_S
             self.publish([self.event("storage_fault", reason=fault)])
         with self._noting:
-            self.outbox.show(self.statuses())  # a camera whose thread is stuck cannot say so itself
+            self.outbox.show(self.statuses())  # a camera whose worker is stuck cannot say so itself
 
     def _reload(self) -> None:
         with self._editing:
@@ -196,9 +213,7 @@ class Service:
             self.publish([self.event("edited", reason="the file was saved")])
 
     def _tidy(self) -> None:
-        if time.monotonic() >= self._release_at_s:
-            self._release_at_s = time.monotonic() + RELEASE_EVERY_S
-            release_freed_memory()
+        self._memory.tick(time.monotonic())
         retention, limits = self.store.retention, self.site.storage
         if time.monotonic() >= self._retain_at_s or retention.has_outgrown(limits):
             self._retain_at_s = time.monotonic() + RETENTION_EVERY_S
@@ -206,10 +221,3 @@ class Service:
                 retention.apply(limits, time.time())
             except (StoreError, FileNotFoundError) as error:
                 log.warning("old events could not be removed: %s", error)
-
-
-def _stop(workers: list[CameraWorker]) -> None:
-    for worker in workers:
-        worker.stop()
-    for worker in workers:
-        worker.join()

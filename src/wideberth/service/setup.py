@@ -40,11 +40,11 @@ class Setup:
         self.operator.log("edited", name, reason="the camera was added")
 
     def set_source(self, name: str, source: str, user: str, password: str, *, probe: bool) -> None:
-        self.operator.worker(name)
+        self.operator.camera(name)
         self._edit_camera(name, {"source": self._source(source, user, password, probe)}, "its source was changed")
 
     def change_camera(self, name: str, patch: Patch) -> None:
-        self.operator.worker(name)
+        self.operator.camera(name)
         for key in set(patch) - set(EDITABLE_KEYS):
             raise InputError(f"`{key}` cannot be changed here; {suggest(key, EDITABLE_KEYS)}")
         if patch:
@@ -53,7 +53,7 @@ class Setup:
             self.operator.confirm_view(name)
 
     def remove_camera(self, name: str) -> None:
-        self.operator.worker(name)
+        self.operator.camera(name)
         self._edit_camera(name, None, "the camera was removed")
         self.operator.service.mark_suspect(name, False)
 

@@ -91,6 +91,10 @@ class LiveSource:
                 self._time_s = max(self._time_s, time.monotonic() - self._first_s)
             return self._newest[0].time_s if self._newest else self._time_s
 
+    def peek_s(self) -> float:
+        """About the same as `now_s`, but it promises nothing, and so moves no later frame's time."""
+        return 0.0 if self._first_s is None else max(self._time_s, time.monotonic() - self._first_s)
+
     def _keep_reading(self) -> None:
         retry_s = FIRST_RETRY_S
         while not self._closing.is_set():

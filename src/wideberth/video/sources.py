@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from wideberth.core.errors import InputError
 from wideberth.site.schema import Camera
 from wideberth.site.variables import expand, is_url
 from wideberth.video.address import Address, device_address, recording_address, url_address
@@ -19,6 +20,18 @@ def locate(source: str, folder: Path) -> Origin:
         return url_address(source)
     path = folder / Path(source).expanduser()
     return path if path.is_dir() or path.is_file() else device_address(source) or path
+
+
+def locate_clips(camera: Camera, folder: Path) -> Origin | None:
+    if camera.clip_source is None:
+        return None
+    try:
+        origin = locate(camera.clip_source, folder)
+    except InputError as error:
+        raise InputError(f"clip_source: {error}") from None
+    if isinstance(origin, Path) and not origin.is_file():
+        raise InputError(f"clip_source: {origin}: no such file")
+    return origin
 
 
 def open_source(camera: Camera, folder: Path, threads: int = 1) -> Recording | LiveSource:

@@ -48,7 +48,7 @@ def add_camera(camera: NewCamera, operator: Acting) -> dict[str, str]:
 @router.get("/cameras/{name}")
 def camera_settings(name: str, operator: Acting) -> dict[str, Any]:
     """Its keys as in the site file, without its source."""
-    camera = operator.worker(name).camera
+    camera = operator.camera(name)
     settings = camera.settings.model_dump(
         mode="json", by_alias=True, include=set(EDITABLE_KEYS), exclude={"zones": {"__all__": {"schedule"}}}
     )

@@ -17,6 +17,8 @@ CAMERA_FIELDS: tuple[tuple[Family, str, str, str], ...] = (
     (Gauge, "picture_age_seconds", "picture_age_s", "Since the last frame."),
     (Gauge, "lag_seconds", "lag_s", "From a frame's arrival to the end of its judging."),
     (Gauge, "calibration_suspect", "calibration_suspect", "1 from tampering until the view is confirmed."),
+    (Gauge, "missed_ratio", "missed_share", "The share of useful frames lately missed for lack of CPU."),
+    (Gauge, "overloaded", "overloaded", "1 while it misses frames for lack of CPU."),
     (Counter, "frames", "frames", "Frames decoded."),
     (Counter, "skipped_frames", "skipped_frames", "Frames passed over to keep up."),
     (Counter, "looks", "looks", "Frames that the detector saw."),

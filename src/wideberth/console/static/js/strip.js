@@ -16,9 +16,11 @@ function summary(health) {
     const places = found.map((zone) => `${zone.name} (${zone.camera})`).join(", ");
     if (found.length) return [status, `${lead} ${places}`, cameraLink(found[0].camera)];
   }
+  const overloaded = health.cameras.filter((camera) => camera.overloaded).length;
   const faults = [
     ...health.cameras.filter((c) => c.reason).map((camera) => `${camera.name} cannot see: ${trouble(camera)}`),
     ...health.channels.filter((channel) => channel.fault).map((channel) => `Warnings are not reaching ${channel.name}`),
+    overloaded && `Overloaded: ${plural(overloaded, "camera")} missing frames for lack of CPU`,
     health.storage.fault && `Recording is failing: ${health.storage.fault}`,
     health.site_fault && "The site file has a fault, so its last change was not applied",
   ].filter(Boolean);

@@ -33,7 +33,11 @@ function cameraCard(name) {
         ["Delay", camera.state === "watching" ? `${Math.round(1000 * camera.lag_s)} ms` : "unknown"],
         ["Frames skipped", `${camera.skipped_frames} of ${camera.frames}`],
         ["Connections", camera.connections],
+        ["Worker", camera.worker ?? "none"],
       ]),
+      camera.overloaded &&
+        h("p", { class: "fault" }, `Overloaded: ${Math.round(100 * camera.missed_share)}% of its frames are missed`),
+      camera.clip_fault && h("p", { class: "fault" }, `Clips come from the watched stream: ${camera.clip_fault}`),
       camera.reason && h("p", { class: "fault" }, capital(trouble(camera))),
     );
     putIfChanged(notice, camera.calibration_suspect, () => viewNotice(camera));
