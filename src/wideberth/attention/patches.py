@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wideberth.attention.scales import LARGEST_FOUND_PX
 from wideberth.core.patch import Patch
 
 FOLLOW_HEIGHT_PX = 80.0
@@ -12,6 +13,7 @@ CONTEXT = (0.25, 0.14)
 """Body heights of surroundings, beside and above a person."""
 MOVEMENT_CONTEXT_PX = (20, 32)
 """In the detector's input. What moves may be only an arm or the legs."""
+AREA_CONTEXT_PX = 48
 JOIN_GAIN = 1.05
 
 
@@ -27,16 +29,27 @@ def around_movement(moved_xyxy: np.ndarray, scale: float, size_px: tuple[int, in
     return _patches(moved_xyxy, np.divide(MOVEMENT_CONTEXT_PX, scale), np.full(len(moved_xyxy), scale), size_px)
 
 
+def around_area(ground_xyxy: np.ndarray, scale: float, size_px: tuple[int, int]) -> Patch:
+    """All of anyone who stands on this ground, or just beside it."""
+    grown = ground_xyxy + np.array([-AREA_CONTEXT_PX, -LARGEST_FOUND_PX, AREA_CONTEXT_PX, AREA_CONTEXT_PX / 2]) / scale
+    x1, y1, x2, y2 = grown.clip(0, size_px * 2).tolist()
+    return Patch((x1, y1, x2, y2), scale)
+
+
 def join(patches: list[Patch]) -> list[Patch]:
     """Make one patch of any two that cost about as much together as apart."""
     joined: list[Patch] = []
     waiting = list(patches)
     while waiting:
         patch = waiting.pop()
+        (x1, y1, x2, y2), scale, area_px = patch.xyxy, patch.scale, patch.input_area_px
         for index, other in enumerate(joined):
-            both = patch.joined(other)
-            alike = both.scale < 1.6 * min(patch.scale, other.scale)
-            if alike and both.input_area_px <= JOIN_GAIN * (patch.input_area_px + other.input_area_px):
+            left, top, right, bottom = other.xyxy
+            if left - x2 > x2 - x1 + right - left or x1 - right > x2 - x1 + right - left:
+                continue  # most pairs are far apart, and this is a hot loop
+            both = Patch((min(x1, left), min(y1, top), max(x2, right), max(y2, bottom)), max(scale, other.scale))
+            alike = both.scale < 1.6 * min(scale, other.scale)
+            if alike and both.input_area_px <= JOIN_GAIN * (area_px + other.input_area_px):
                 waiting.append(both)
                 del joined[index]
                 break

@@ -16,7 +16,7 @@ FINEST_SIDE_PX, FINEST_AREA_PX = 768, 768 * 576
 MAX_AREA_PX = 3840 * 2160
 COARSE_SIDE_PX = 160
 STEP = 2 ** (1 / 3)
-"""Scales come from a ladder, because the engine prepares itself anew for each size."""
+"""Scales come from a ladder, because some engines prepare themselves anew for each size."""
 SMALL_PERCENTILE = 10
 MIN_SIGHTINGS = 5
 MEMORY_SIGHTINGS = 200

@@ -27,6 +27,8 @@ class ModelCard(BaseModel):
     options: dict[str, Any] = Field(default_factory=dict)
     classes: list[str] = Field(min_length=1)
     people: list[str]
+    when_unsure: str | None = None
+    """The class of people that anyone gets who is not clearly of another."""
     preprocessing: Preprocessing = Preprocessing()
     precision: str = "float32"
     data: list[str] = Field(default_factory=list)
@@ -38,4 +40,6 @@ class ModelCard(BaseModel):
     def _people_are_classes(self) -> "ModelCard":
         if strangers := set(self.people) - set(self.classes):
             raise ValueError(f"people names {sorted(strangers)}, which are not among the classes")
+        if self.when_unsure and self.when_unsure not in self.people:
+            raise ValueError(f"when_unsure is '{self.when_unsure}', which is not among the people")
         return self

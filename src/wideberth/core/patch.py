@@ -15,7 +15,3 @@ class Patch:
     def input_area_px(self) -> float:
         x1, y1, x2, y2 = self.xyxy
         return (x2 - x1) * (y2 - y1) * self.scale**2
-
-    def joined(self, other: "Patch") -> "Patch":
-        a, b = self.xyxy, other.xyxy
-        return Patch((min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])), max(self.scale, other.scale))

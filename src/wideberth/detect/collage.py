@@ -1,7 +1,7 @@
 """Many patches of a picture, each at its own scale, in one pass of the detector."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from wideberth.detect.detector import PAD_GREY, Detector
 
 EDGE_PX = 1.5
 WIDTH_CELLS = 3
-"""Canvases are this many cells wide times a power of two: the engine prepares itself anew for each size."""
+"""For an engine that prepares itself anew for each size, canvases are this many cells wide times a power of two."""
+TRIED_CELLS = 16
 
 
 def detect_in_patches(
@@ -30,7 +31,8 @@ def detect_in_patches(
     crops = np.column_stack([np.floor(wanted[:, :2]), np.ceil(wanted[:, 2:])]).clip(0, rgb_size).astype(int)
     scales = np.array([patch.scale for patch in patches])[:, None] / to_rgb[:2]
     sizes = np.maximum(np.rint((crops[:, 2:] - crops[:, :2]) * scales), 1).astype(int)
-    corners, (width, height) = pack(sizes.tolist(), detector.card.preprocessing.multiple_px)
+    multiple_px = detector.card.preprocessing.multiple_px
+    corners, (width, height) = pack(sizes.tolist(), multiple_px, few_sizes=detector.prepares_each_size)
     canvas = np.full((height, width, 3), PAD_GREY[0], np.uint8)
     for (x1, y1, x2, y2), (x, y), (w, h) in zip(crops.tolist(), corners, sizes.tolist(), strict=True):
         canvas[y : y + h, x : x + w] = resize(rgb[y1:y2, x1:x2], (w, h))
@@ -46,23 +48,42 @@ def detect_in_patches(
     return Detections((crops + inward) / to_rgb, found.scores, found.class_ids), cut
 
 
-def pack(sizes_px: Sequence[Sequence[int]], multiple_px: int) -> tuple[list[tuple[int, int]], tuple[int, int]]:
-    """Each rectangle's corner on shelves, tallest first, and the size of the smallest canvas found."""
+def pack(
+    sizes_px: Sequence[Sequence[int]], multiple_px: int, *, few_sizes: bool = False
+) -> tuple[list[tuple[int, int]], tuple[int, int]]:
+    """Each rectangle's corner, and the size of the smallest canvas found."""
     order = sorted(range(len(sizes_px)), key=lambda index: -sizes_px[index][1])
     least_px = max(max(width for width, _ in sizes_px), math.sqrt(sum(map(math.prod, sizes_px))) / 1.5)
-    narrowest = multiple_px * 2 ** max(math.ceil(math.log2(least_px / multiple_px / WIDTH_CELLS)), 0) * WIDTH_CELLS
+    least = math.ceil(least_px / multiple_px)
+    if few_sizes:
+        narrowest = WIDTH_CELLS * 2 ** max(math.ceil(math.log2(least / WIDTH_CELLS)), 0)
+        cells: Iterable[int] = (narrowest, 2 * narrowest, 4 * narrowest)
+    else:
+        cells = range(least, least + max(TRIED_CELLS - len(order) // 2, 3))  # many patches fill any canvas well
     layouts = []
-    for width_px in (narrowest, 2 * narrowest, 4 * narrowest):
-        used_px: list[int] = []
-        corners, tops_px, bottom_px = [(0, 0)] * len(order), [], 0
-        for index in order:
-            width, height = sizes_px[index]
-            shelf = next((shelf for shelf, used in enumerate(used_px) if used + width <= width_px), len(used_px))
-            if shelf == len(used_px):
-                used_px.append(0)
-                tops_px.append(bottom_px)
-                bottom_px += height
-            corners[index] = used_px[shelf], tops_px[shelf]
-            used_px[shelf] += width
+    for width_px in (count * multiple_px for count in cells):
+        corners, bottom_px = _on_shelves(sizes_px, order, width_px)
         layouts.append((corners, (width_px, bottom_px + -bottom_px % multiple_px)))
     return min(layouts, key=lambda layout: math.prod(layout[1]))
+
+
+def _on_shelves(
+    sizes_px: Sequence[Sequence[int]], order: list[int], width_px: int
+) -> tuple[list[tuple[int, int]], int]:
+    """Tallest first. The room left under a short one is a shelf too."""
+    corners, bottom_px = [(0, 0)] * len(order), 0
+    rooms: list[tuple[int, int, int, int]] = []
+    for index in order:
+        width, height = sizes_px[index]
+        for place, (x, y, room_width, room_height) in enumerate(rooms):
+            if width <= room_width and height <= room_height:
+                del rooms[place]
+                break
+        else:
+            x, y, room_width, room_height = 0, bottom_px, width_px, height
+            bottom_px += height
+        corners[index] = x, y
+        rooms.append((x + width, y, room_width - width, room_height))
+        if room_height - height >= sizes_px[order[-1]][1]:
+            rooms.append((x, y + height, width, room_height - height))
+    return corners, bottom_px

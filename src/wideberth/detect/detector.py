@@ -20,6 +20,7 @@ BUNDLED = Path(__file__).parent.parent / "bundled"
 PAD_GREY = (114, 114, 114)
 MAX_IOU = 0.55
 VOTE_IOU = 0.7
+SURE_SHARE = 0.75
 BEST_SIZES = (0.35, 0.85)
 """As shares of the largest object that a model was taught."""
 MAX_CANDIDATES, MAX_DETECTIONS = 2000, 300
@@ -54,9 +55,11 @@ def letterbox(frame: Frame, scale: float | None, spec: Preprocessing) -> tuple[n
 
 
 class Detector:
-    def __init__(self, run: Callable[[np.ndarray], Sequence[np.ndarray]], card: ModelCard) -> None:
+    def __init__(
+        self, run: Callable[[np.ndarray], Sequence[np.ndarray]], card: ModelCard, *, prepares_each_size: bool = False
+    ) -> None:
         """`run` takes RGB bytes (1, height, width, 3) and gives boxes (1, n, 4) and scores (1, n, classes)."""
-        self._run, self.card = run, card
+        self._run, self.card, self.prepares_each_size = run, card, prepares_each_size
         self.is_person = np.array([name in card.people for name in card.classes])
         # One person is one box, whichever of the people classes it is given.
         self._groups = np.where(self.is_person, -1, np.arange(len(card.classes)))
@@ -68,7 +71,9 @@ class Detector:
         if (card_json := opened.metadata(CARD_KEY)) is None:
             return cls(*adopt(opened, path))
         try:
-            return cls(opened.run, ModelCard.model_validate_json(card_json))
+            return cls(
+                opened.run, ModelCard.model_validate_json(card_json), prepares_each_size=opened.prepares_each_size
+            )
         except ValidationError:
             raise InputError(f"{path}: its model card is damaged, or is from a newer Wideberth") from None
 
@@ -78,6 +83,8 @@ class Detector:
         """Boxes in the frame's pixels, best first. `scale` is input pixels per pixel of the frame."""
         batch, factors_xy = letterbox(frame, scale, self.card.preprocessing)
         boxes, class_scores = (output[0] for output in self._run(batch))
+        if self.card.when_unsure:
+            class_scores = self._one_class_a_person(class_scores)
         scores = class_scores.max(1) if class_scores.shape[1] > 1 else class_scores[:, 0]
         rows = np.flatnonzero(scores >= min_score)
         if len(rows) > MAX_CANDIDATES:
@@ -85,6 +92,16 @@ class Detector:
         xyxy = (boxes[rows] / np.tile(factors_xy, 2)).clip(0, frame.size_px * 2)
         found = Detections(xyxy, scores[rows].astype(float), class_scores[rows].argmax(1))
         return self.merge(found[(xyxy[:, 2:] - xyxy[:, :2]).min(1) >= 1], max_iou)
+
+    def _one_class_a_person(self, class_scores: np.ndarray) -> np.ndarray:
+        """Doubt about what someone is must neither hide them nor let them in, so the classes of people are pooled."""
+        people = class_scores * self.is_person
+        pooled, likeliest = people.sum(1), people.argmax(1)
+        fallback = self.card.classes.index(self.card.when_unsure or "")
+        chosen = np.where(people.max(1) >= SURE_SHARE * pooled, likeliest, fallback)
+        scores = class_scores - people
+        scores[np.arange(len(scores)), chosen] = np.minimum(pooled, 1)
+        return np.asarray(scores)
 
     def detect_picture(self, rgb: np.ndarray, min_score: float = 0.3) -> Detections:
         """A model that knows only small objects sees the picture halved again and again, until any object fits."""

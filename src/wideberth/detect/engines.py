@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from wideberth.core.card import CARD_KEY
 from wideberth.core.errors import InputError
 
 PREPARED_LAYERS = 400
@@ -24,6 +25,8 @@ class Input:
 
 class Engine(ABC):
     inputs: list[Input]
+    is_on_gpu = False
+    prepares_each_size = True
 
     @abstractmethod
     def metadata(self, key: str) -> str | None: ...
@@ -81,9 +84,11 @@ class OnnxRuntime(Engine):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.enable_mem_pattern = False  # it would keep a plan for every input size
         available = onnxruntime.get_available_providers()
         providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in available]
         self._session = onnxruntime.InferenceSession(model, options, providers)
+        self.is_on_gpu = self.prepares_each_size = self._session.get_providers()[0] != "CPUExecutionProvider"
         ports = self._session.get_inputs()
         self._input_name = ports[0].name
         self.inputs = [
@@ -104,8 +109,19 @@ class OnnxRuntime(Engine):
 ENGINES = {"openvino": OpenVino, "onnxruntime": OnnxRuntime}
 
 
+def _is_faster_in_openvino(engine: Engine) -> bool:
+    """OpenVINO fuses more kinds of layer, but spends 1 ms on each change of input size and 15 ms on a new one.
+
+    A berth model has nothing more to fuse, and its input changes at nearly every look.
+    """
+    is_berth = '"architecture":"berth"' in (engine.metadata(CARD_KEY) or "")
+    return platform.machine().lower() in ("x86_64", "amd64") and not is_berth and not engine.is_on_gpu
+
+
 def open_engine(path: Path, name: str | None = None, threads: int = 1) -> Engine:
-    name = name or ("openvino" if platform.machine().lower() in ("x86_64", "amd64") else "onnxruntime")
+    if name is None:
+        engine = open_engine(path, "onnxruntime", threads)
+        return open_engine(path, "openvino", threads) if _is_faster_in_openvino(engine) else engine
     if name not in ENGINES:
         raise InputError(f"unknown engine '{name}'; use {' or '.join(ENGINES)}")
     try:

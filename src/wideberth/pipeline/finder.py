@@ -1,16 +1,15 @@
 """Finding the people in a frame, when and where attention says."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from wideberth.attention.planner import Look, Planner
+from wideberth.attention.planner import Followed, Look, Planner, Sweep
 from wideberth.attention.scales import LARGEST_FOUND_PX, WANTED_HEIGHT_PX
 from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
 from wideberth.detect.collage import detect_in_patches
-from wideberth.detect.detector import Detector
+from wideberth.detect.detector import MAX_IOU, Detector
 from wideberth.geometry.boxes import pairwise_iou, shares_within
 from wideberth.site.scene import Scene
 
@@ -33,22 +32,22 @@ class Finder:
     def __init__(self, scene: Scene, detector: Detector, min_score: float) -> None:
         self._detector, self._min_score = detector, min_score
         any_size = detector.card.preprocessing.fixed_size_px is None
-        self._planner = Planner(scene.size_px, scene.smallest_person_px, patches=any_size)
+        self._planner = Planner(scene, patches=any_size)
 
-    def find(self, frame: Frame, expect: Callable[[float], np.ndarray]) -> Finding | None:
-        look = self._planner.plan(frame, expect)
+    def find(self, frame: Frame, followed: Followed) -> Finding | None:
+        look = self._planner.plan(frame, followed)
         if look is None:
             return None
         finest = max((patch.scale for patch in look.patches), default=self._planner.scales.working)
-        rgb = frame.rgb(frame.scaled_size_px(1.0 if finest > 0.55 else 0.5 if finest > 0.27 else 0.25))
+        rgb = _pixels_for(frame, finest)
         people = self._in_patches(frame, rgb, look) if look.patches else Detections.empty()
-        if look.sweep_scale:
-            swept = self._sweep(frame, look.sweep_scale, look.coarse_scale)
+        if look.sweep:
+            swept = self._sweep(frame, look.sweep)
             # A patch shows its person at a better scale, so the sweep only adds those whom no patch found.
             people += swept[pairwise_iou(swept.xyxy, people.xyxy).max(1, initial=0.0) < SAME_PERSON_IOU]
-            people = _without_parts(people, people[people.heights_px * look.sweep_scale > LARGEST_FOUND_PX])
+            people = _without_parts(people, people[people.heights_px * look.sweep.scale > LARGEST_FOUND_PX])
             self._planner.scales.learn(people.heights_px[people.scores >= SURE_SCORE])
-        return Finding(people, rgb)
+        return Finding(_without_torsos(people), rgb)
 
     def doubts(self, people: Detections) -> np.ndarray:
         """What to take off each score before believing in a newcomer. Most false finds are tiny, or never move."""
@@ -64,15 +63,37 @@ class Finder:
         wanted = ~cut | (expected & ~expected[~cut].any(0)).any(1)
         return self._detector.merge(found[wanted & self._detector.is_person[found.class_ids]], FOLLOWED_IOU)
 
-    def _sweep(self, frame: Frame, scale: float, coarse_scale: float | None) -> Detections:
-        found = self._detector.detect(frame, scale, self._min_score)
-        if coarse_scale:
-            coarse = self._detector.detect(frame, coarse_scale, self._min_score)
-            found = self._detector.merge(found + coarse[coarse.heights_px * scale > LARGEST_FOUND_PX])
+    def _sweep(self, frame: Frame, sweep: Sweep) -> Detections:
+        if sweep.part:
+            rgb = _pixels_for(frame, sweep.scale)
+            found, cut = detect_in_patches(self._detector, rgb, frame.size_px, [sweep.part], self._min_score, MAX_IOU)
+            found = found[~cut]
+        else:
+            found = self._detector.detect(frame, sweep.scale, self._min_score)
+        if sweep.coarse_scale:
+            coarse = self._detector.detect(frame, sweep.coarse_scale, self._min_score)
+            found = self._detector.merge(found + coarse[coarse.heights_px * sweep.scale > LARGEST_FOUND_PX])
         return found[self._detector.is_person[found.class_ids]]
+
+
+def _pixels_for(frame: Frame, scale: float) -> np.ndarray:
+    """The frame halved, which is quick, for as long as that leaves enough pixels for the scale."""
+    return frame.rgb(frame.scaled_size_px(1.0 if scale > 0.55 else 0.5 if scale > 0.27 else 0.25))
 
 
 def _without_parts(people: Detections, tall: Detections) -> Detections:
     """Seen too finely, someone near the camera falls into a head, a torso and legs, each weaker than the whole."""
     within = shares_within(people.xyxy, tall.xyxy) > PART_SHARE
     return people[np.asarray(~(within & (people.scores[:, None] < tall.scores)).any(1))]
+
+
+def _without_torsos(people: Detections) -> Detections:
+    """The patch of someone far away magnifies whoever passes in front, whose upper half then looks like a person."""
+    if len(people) < 2:
+        return people
+    xyxy = people.xyxy
+    widths, heights = xyxy[:, 2] - xyxy[:, 0], people.heights_px
+    # Someone beyond them, with their head as high in the picture, would be far narrower.
+    squat = (heights[:, None] < 0.7 * heights) & (widths[:, None] > 0.45 * widths)
+    level = np.abs(xyxy[:, 1:2] - xyxy[:, 1]) < 0.12 * heights
+    return people[~(squat & level & (shares_within(xyxy, xyxy) > 0.7) & (people.scores > 0.4)).any(1)]

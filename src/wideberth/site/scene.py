@@ -62,6 +62,15 @@ class Scene:
             smallest_person_px=camera.smallest_person_px and camera.smallest_person_px * factors[1],
         )
 
+    def ruled_xyxy(self) -> np.ndarray:
+        """The box around all the ground on which a rule can fire."""
+        shapes = [*self.outlines_xy.values(), *self.lines_xy.values()]
+        if self.distancing:
+            whole = np.array([(0, 0), self.size_px])
+            shapes.append(whole if self.distancing_area_xy is None else self.distancing_area_xy)
+        corners = np.concatenate(shapes)
+        return np.concatenate([corners.min(0), corners.max(0)])
+
     def zone_polygons(self) -> Polygons:
         return Polygons(list(self.outlines_xy.values()), self.size_px)
 

@@ -28,6 +28,7 @@ class Tracker:
         self._motion, self._perspective = Motion(self.settings), Perspective(size_px[1])
         self._people: list[Person] = []
         self._time_s, self._last_id = 0.0, 0
+        self._overlapping = False
 
     def update(
         self,
@@ -46,7 +47,7 @@ class Tracker:
             cut = np.array([person.feet_cut_off for person in self._people], bool) & ~coasting
             if cut.any():
                 self._motion.loosen_shape(cut, time_s - self._time_s)
-        self._time_s = time_s
+        self._time_s, self._overlapping = time_s, False
         if len(found):
             self._observe(found, appearances, np.zeros(len(found)) if doubts is None else doubts)
         if self._people:
@@ -83,6 +84,11 @@ class Tracker:
             return np.zeros((0, 6))
         ahead_s = time_s - self._time_s
         return np.column_stack([self._motion.boxes(ahead_s), self._motion.errors_px(ahead_s)])[sought]
+
+    @property
+    def is_unsure(self) -> bool:
+        """Whether someone awaits confirmation, or people overlap, which is where identities are lost."""
+        return self._overlapping or any(not person.id and person.seen_s == self._time_s for person in self._people)
 
     def forget(self) -> None:
         """Drop everyone, as after a break in the video. Ids are never used twice."""
@@ -154,9 +160,11 @@ class Tracker:
 
     def _review(self) -> None:
         seen = np.array([person.seen_s == self._time_s for person in self._people], bool)
-        if not seen.all():
-            for person, covered in zip(self._people, _covered_shares(self._motion.boxes(), seen), strict=True):
-                person.hidden = covered > self.settings.hidden_cover
+        if len(self._people) > 1 or not seen.all():
+            hidden = _covered_shares(self._motion.boxes(), seen) > self.settings.hidden_cover
+            for person, is_hidden in zip(self._people, hidden.tolist(), strict=True):
+                person.hidden = is_hidden
+            self._overlapping = any(person.hidden and person.is_shown(self._time_s) for person in self._people)
         if len(self._people) > 1:
             self._absorb_legs(seen)
         for person in self._people:

@@ -15,6 +15,8 @@ from wideberth.workshop.export import INPUT_NAME
 
 QUANTIZED_OPERATIONS = ["Conv", "Add", "Relu", "Resize", "Concat", "MaxPool"]
 COMPARED_PICTURES = 48
+WHOLE_RANGE = {"rmin": np.float32(0), "rmax": np.float32(1)}
+"""Of the input, whose quantized values are then the pixels themselves."""
 
 
 class _Calibration(quantization.CalibrationDataReader):
@@ -49,6 +51,7 @@ def _scores(model: onnx.ModelProto, batches: list[np.ndarray]) -> np.ndarray:
 
 def _quantized(model: onnx.ModelProto, batches: list[np.ndarray], mean_extremes: bool) -> onnx.ModelProto:
     trunk = _feeding_convolutions(model.graph)
+    images = next(node.input[0] for node in model.graph.node if node.op_type == "Conv")
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         onnx.save(model, source)
@@ -62,10 +65,11 @@ def _quantized(model: onnx.ModelProto, batches: list[np.ndarray], mean_extremes:
             per_channel=True,
             reduce_range=True,  # CPUs without VNNI overflow on full 8-bit weights
             activation_type=quantization.QuantType.QUInt8,
-            extra_options={"CalibMovingAverage": mean_extremes},
+            extra_options={"CalibMovingAverage": mean_extremes, "TensorQuantOverrides": {images: [WHOLE_RANGE]}},
         )
         quantized = onnx.load(target)
     _leave_outputs_in_float(quantized.graph)
+    _take_pixels_as_they_are(quantized.graph)
     if find_spec("openvino"):
         _skip_needless_rounding(quantized.graph)
     _tidy(quantized.graph)
@@ -88,6 +92,17 @@ def _leave_outputs_in_float(graph: onnx.GraphProto) -> None:
         node.input[:] = [bypass.get(name, name) for name in node.input]
         if node.op_type in ("QuantizeLinear", "DequantizeLinear") and node.output[0] not in trunk:
             bypass[node.output[0]] = node.input[0]
+
+
+def _take_pixels_as_they_are(graph: onnx.GraphProto) -> None:
+    """Pixels are 8-bit already, so they need not go to float and back."""
+    makers = {node.output[0]: node for node in graph.node}
+    for node in graph.node:
+        chain = [node]
+        while len(chain) < 4 and chain[-1].input and chain[-1].input[0] in makers:
+            chain.append(makers[chain[-1].input[0]])
+        if [link.op_type for link in chain] == ["DequantizeLinear", "QuantizeLinear", "Div", "Cast"]:
+            node.input[0] = chain[-1].input[0]
 
 
 def _skip_needless_rounding(graph: onnx.GraphProto) -> None:

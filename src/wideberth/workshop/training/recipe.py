@@ -86,6 +86,8 @@ class Recipe(Section):
     classes: list[ClassName] = Field(min_length=1)
     people: list[ClassName] | None = None
     """Which classes are people. By default, those called person, pedestrian or worker."""
+    when_unsure: ClassName | None = None
+    """The class of people that anyone gets who is not clearly of another."""
     architecture: str = "berth"
     options: dict[str, Any] = Field(default_factory=dict)
     start_from: RelativePath | None = None

@@ -17,6 +17,8 @@ def first_network(recipe: Recipe, *, pretrained: bool) -> tuple[Network, ModelCa
     )
     if strangers := set(people) - set(recipe.classes):
         raise InputError(f"people names {sorted(strangers)}, which are not among the recipe's classes")
+    if recipe.when_unsure and recipe.when_unsure not in people:
+        raise InputError(f"when_unsure is '{recipe.when_unsure}', which is not among the classes of people: {people}")
     if recipe.start_from is None:
         network = build_network(recipe.architecture, len(recipe.classes), recipe.options, pretrained=pretrained)
         past = ModelCard(name="", architecture=recipe.architecture, options=recipe.options, classes=[""], people=[])
@@ -34,6 +36,7 @@ def first_network(recipe: Recipe, *, pretrained: bool) -> tuple[Network, ModelCa
             "name": recipe.name,
             "classes": recipe.classes,
             "people": people,
+            "when_unsure": recipe.when_unsure,
             "preprocessing": preprocessing,
             "data": list(dict.fromkeys(credits)),
             "metrics": {},

@@ -1,0 +1,30 @@
+"""Which frames are looked at."""
+
+import math
+
+INTERVAL_S = 0.14
+"""On average. Ten looks a second are needed only when the tracker is unsure."""
+MIN_INTERVAL_S = 0.095
+"""Just under a tenth of a second, so that jittery timestamps at 10 or 30 frames a second skip no hurried look."""
+
+
+class Cadence:
+    def __init__(self) -> None:
+        self._looked_s = self._due_s = -math.inf
+        self.step_s = math.inf
+        """Between the last two looks."""
+
+    def takes(self, time_s: float, *, hurry: bool) -> bool:
+        """Whether to look at the frame of this time."""
+        step_s = time_s - self._looked_s
+        if step_s < MIN_INTERVAL_S or (time_s < self._due_s and not hurry):
+            return False
+        # Lateness is made up for, so that 10 frames a second get seven looks and not five.
+        self._due_s = min(max(self._due_s + INTERVAL_S, time_s + MIN_INTERVAL_S), time_s + INTERVAL_S)
+        self._looked_s, self.step_s = time_s, step_s
+        return True
+
+    @property
+    def next_s(self) -> float:
+        """The latest that the next look is likely to come."""
+        return self._looked_s + max(self.step_s, 2 * MIN_INTERVAL_S)
