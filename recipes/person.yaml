@@ -27,9 +27,10 @@ augment:
 freeze: [backbone.0]
 picture_side_px: 768
 batch: 16
-steps: 13000
+steps: 9500
 learning_rate: 0.0016
 backbone_rate_share: 0.7
 decay_share: 0.6
 ema_steps: 500
 seed: 1
+cache_gb: 8

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 # Several dependencies report usage to their makers unless told not to before they are imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", "178000000")  # read as OpenCV loads; its own limit takes 3 GB
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]  # OpenVINO then uses its silent stub
 
 if TYPE_CHECKING:

@@ -72,9 +72,9 @@ def test_matching_is_the_cheapest(rng):
     assert gains[match(costs, 1)].sum() == pytest.approx(gains[linear_sum_assignment(gains)].sum())
 
 
-@given(st.lists(st.tuples(st.integers(1, 300), st.integers(1, 300)), min_size=1, max_size=30))
-def test_packed_patches_fit_and_do_not_overlap(sizes):
-    corners, canvas = pack(sizes, 32)
+@given(st.lists(st.tuples(st.integers(1, 300), st.integers(1, 300)), min_size=1, max_size=30), st.booleans())
+def test_packed_patches_fit_and_do_not_overlap(sizes, few_sizes):
+    corners, canvas = pack(sizes, 32, few_sizes=few_sizes)
     boxes = np.hstack([corners, np.add(corners, sizes)])
     assert (boxes[:, 2:] <= canvas).all() and canvas[0] % 32 == canvas[1] % 32 == 0
     assert not np.triu(intersections(boxes, boxes), 1).any()

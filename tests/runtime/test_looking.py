@@ -1,9 +1,13 @@
+import numpy as np
 import pytest
-from staging import SIZE, SQUARE, box_at, paint, red_box_detector
+from staging import SIZE, SQUARE, Stage, box_at, paint, red_box_detector
 
+from wideberth.attention.cadence import Cadence
 from wideberth.core.card import Preprocessing
+from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
 from wideberth.pipeline.camera import CameraPipeline
+from wideberth.pipeline.finder import without_torsos
 from wideberth.site.schema import Camera
 
 
@@ -70,3 +74,40 @@ def test_a_model_of_one_size_works():
     detector = red_box_detector(preprocessing=Preprocessing(fixed_size_px=(256, 256)))
     views = watch(lambda t: paint([box_at(300 + 100 * t, 450)]), 3, detector, zones={"yard": {"polygon": SQUARE}})
     assert alarm_times(views) == [pytest.approx(1.15, abs=0.2)]
+
+
+@pytest.mark.parametrize("fps", [7, 10, 15, 25, 30])
+@pytest.mark.parametrize("foot_xy", [(405, 305), (695, 595)])
+def test_the_rules_area_is_swept_each_second_at_any_frame_rate(fps, foot_xy):
+    for appears_s in (1.05, 1.3, 1.55):
+
+        def picture(t, appears_s=appears_s):
+            return paint([box_at(*foot_xy, 120)] * (t > appears_s), colour=(95, 88, 88))
+
+        (alarm_s,) = alarm_times(watch(picture, 2.7, fps=fps, zones={"yard": {"polygon": SQUARE}}))
+        assert alarm_s - appears_s <= 1 + 1 / fps
+
+
+def test_a_still_picture_is_searched_mostly_where_the_rules_are():
+    seen = []
+    for camera in ({}, {"zones": {"door": {"polygon": [[100, 50], [200, 50], [200, 150]]}}}):
+        detector = red_box_detector()
+        views = watch(lambda t: paint([box_at(900, 700)] * (t > 1), colour=(95, 88, 88)), 6, detector, **camera)
+        assert len(views[-1].tracks) == 1
+        seen.append(detector.pixels_seen)
+    assert seen[1] < 0.5 * seen[0]
+
+
+@pytest.mark.parametrize(("gap_px", "looks"), [(300, 7), (20, 10)])
+def test_people_who_overlap_are_looked_at_more_often(gap_px, looks):
+    stage = Stage()
+    stage.play(lambda t: [box_at(500, 450), box_at(500 + gap_px, 480, 130)], 1)
+    cadence = Cadence()
+    taken = sum(cadence.takes(frame / 30, hurry=stage.tracker.is_unsure) for frame in range(300))
+    assert taken == pytest.approx(10 * looks, abs=2)
+
+
+def test_a_magnified_torso_is_no_second_person_but_someone_beyond_is():
+    near, torso, beyond = (100, 100, 180, 320), (105, 102, 170, 210), (150, 105, 175, 170)
+    found = Detections(np.array([near, torso, beyond], float), np.full(3, 0.6), np.zeros(3, int))
+    assert without_torsos(found).xyxy.tolist() == [list(near), list(beyond)]

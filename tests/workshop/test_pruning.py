@@ -9,7 +9,7 @@ from wideberth.workshop.evaluate import evaluate, open_detector
 from wideberth.workshop.export import to_onnx
 from wideberth.workshop.models import build_network
 from wideberth.workshop.pruning.prune import batch_norm_scales, prune, prune_weights
-from wideberth.workshop.training.checkpoint import load_network
+from wideberth.workshop.training.checkpoint import load_network, save_tensors
 from wideberth.workshop.training.recipe import Slimming
 from wideberth.workshop.training.trainer import train
 
@@ -93,3 +93,15 @@ def test_after_sparse_training_pruning_costs_nothing(trained, recipe_for, scenes
         scores.append(evaluate(open_detector(tmp_path / "pruned.safetensors"), dataset).ap)
     assert scores[1] == pytest.approx(evaluate(open_detector(sparse), dataset).ap, abs=0.02)
     assert scores[1] > scores[0] + 0.3
+
+
+def test_by_loss_takes_what_nothing_reads_whatever_its_scale(cli, trained, recipe_file, tmp_path):
+    network, card = load_network(trained("yolov2"))
+    first, second = norms(network)[0], [m for m in network.modules() if isinstance(m, torch.nn.Conv2d)][1]
+    first.weight.data[:4], second.weight.data[:, :4] = 50, 0
+    save_tensors(tmp_path / "idle.safetensors", network.state_dict(), card)
+    recipe = recipe_file(compress={"multiple": 4})
+    assert cli("prune", "idle.safetensors", recipe, "--share", "0.25", "--by-loss").code == 0
+    pruned = norms(load_network(tmp_path / "pruned.safetensors")[0])
+    assert [norm.num_features for norm in pruned] == [12, 12, 24, 24, 24, 24]
+    assert pruned[0].weight.max() < 50

@@ -14,6 +14,7 @@ from wideberth.workshop.experiment import Experiment
 from wideberth.workshop.pruning.prune import prune_weights
 from wideberth.workshop.training.checkpoint import load_network, load_tensors
 from wideberth.workshop.training.log import read_log
+from wideberth.workshop.training.optimizer import Muon
 from wideberth.workshop.training.recipe import Recipe, Slimming
 from wideberth.workshop.training.start import first_network
 from wideberth.workshop.training.trainer import Trainer, train
@@ -127,3 +128,11 @@ def test_a_recipe_extends_another_from_that_ones_folder(tmp_path):
 @pytest.mark.parametrize("path", sorted(RECIPES.rglob("*.yaml")), ids=lambda path: str(path.relative_to(RECIPES)))
 def test_every_shipped_recipe_is_valid(path):
     assert load_document(Experiment if path.name.startswith("experiment") else Recipe, path).name
+
+
+@pytest.mark.parametrize("shape", [(32, 40), (32, 288), (288, 32)])
+def test_muon_steps_are_nearly_orthogonal_whatever_their_shape(shape):
+    weight = torch.zeros(shape, requires_grad=True)
+    weight.grad = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, -1, shape[1])
+    Muon([{"params": [weight], "lr": 1 / (0.2 * max(shape) ** 0.5)}], 0).step()
+    assert torch.linalg.svdvals(weight.detach()).numpy() == pytest.approx(0.92, abs=0.3)

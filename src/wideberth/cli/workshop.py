@@ -48,11 +48,10 @@ def evaluate(
     """Measure a model on labelled pictures, and print its AP, precision and recall as JSON."""
     require_extra()
     from wideberth.workshop import evaluate as workshop
-    from wideberth.workshop.training.batches import read_source
-    from wideberth.workshop.training.recipe import DataSource
+    from wideberth.workshop.data.labels import read_classes
 
     detector = workshop.open_detector(model)
-    dataset = read_source(DataSource(labels=labels, pictures=pictures, split=split), detector.card.classes)
+    dataset = read_classes(labels, pictures, split, detector.card.classes)
     accuracy = asdict(workshop.evaluate(detector, dataset))
     print(json.dumps({key: accuracy[key] for key in ("ap", "ap50", "precision", "recall", "ap50_by_class")}, indent=2))
 

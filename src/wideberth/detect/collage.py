@@ -75,9 +75,9 @@ def _on_shelves(
     rooms: list[tuple[int, int, int, int]] = []
     for index in order:
         width, height = sizes_px[index]
-        for place, (x, y, room_width, room_height) in enumerate(rooms):
-            if width <= room_width and height <= room_height:
-                del rooms[place]
+        for place, room in enumerate(rooms):
+            if width <= room[2] and height <= room[3]:
+                x, y, room_width, room_height = rooms.pop(place)
                 break
         else:
             x, y, room_width, room_height = 0, bottom_px, width_px, height

@@ -1,6 +1,5 @@
 """The two inference engines behind one interface. An engine may be shared by many threads."""
 
-import os
 import platform
 import threading
 from abc import ABC, abstractmethod
@@ -12,6 +11,7 @@ import numpy as np
 
 from wideberth.core.card import CARD_KEY
 from wideberth.core.errors import InputError
+from wideberth.core.parallel import usable_cores
 
 PREPARED_LAYERS = 400
 """OpenVINO keeps about 5 MB of prepared layers for each input size that it meets. This bounds that memory."""
@@ -55,7 +55,7 @@ class OpenVino(Engine):
             "ENABLE_CPU_PINNING": False,
             "INFERENCE_PRECISION_HINT": "f32",  # newer CPUs default to bfloat16, which rounds a box to 4 pixels
         }
-        self._slots = threading.Semaphore(max((os.cpu_count() or 1) // threads, 1))
+        self._slots = threading.Semaphore(max(usable_cores() // threads, 1))
         self._idle = [self._new_request()]
 
     def _new_request(self) -> Any:
@@ -81,6 +81,7 @@ class OnnxRuntime(Engine):
     def __init__(self, model: bytes, threads: int) -> None:
         import onnxruntime
 
+        onnxruntime.disable_telemetry_events()  # in case the caller imported it before we set its variable
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")

@@ -47,7 +47,7 @@ class Finder:
             people += swept[pairwise_iou(swept.xyxy, people.xyxy).max(1, initial=0.0) < SAME_PERSON_IOU]
             people = _without_parts(people, people[people.heights_px * look.sweep.scale > LARGEST_FOUND_PX])
             self._planner.scales.learn(people.heights_px[people.scores >= SURE_SCORE])
-        return Finding(_without_torsos(people), rgb)
+        return Finding(without_torsos(people), rgb)
 
     def doubts(self, people: Detections) -> np.ndarray:
         """What to take off each score before believing in a newcomer. Most false finds are tiny, or never move."""
@@ -87,7 +87,7 @@ def _without_parts(people: Detections, tall: Detections) -> Detections:
     return people[np.asarray(~(within & (people.scores[:, None] < tall.scores)).any(1))]
 
 
-def _without_torsos(people: Detections) -> Detections:
+def without_torsos(people: Detections) -> Detections:
     """The patch of someone far away magnifies whoever passes in front, whose upper half then looks like a person."""
     if len(people) < 2:
         return people

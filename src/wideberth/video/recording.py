@@ -1,7 +1,9 @@
 """Sources that have an end: video files and folders of frames."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -75,6 +77,21 @@ class VideoFile(Recording):
             end_s = (clock.time_s or 0.0) + clock.interval_s
             if self.duration_s and self.duration_s - end_s > MAX_MISSING_S:
                 self.fault = f"ended early, at {end_s:.1f} s of {self.duration_s:.1f} s"
+
+    def frame_times_s(self) -> list[float]:
+        """From the packets, where each is plainly one frame: decoding them takes a hundred times as long."""
+        stamps_s: list[float] = []
+        with av.open(f"file:{self.path}", metadata_errors="replace") as container, suppress(av.FFmpegError):
+            stream = self._video_stream(container)
+            if container.format.name.startswith(("mov", "matroska")):  # others may guess stamps, or store fields apart
+                for packet in filter(lambda packet: packet.size, container.demux(stream)):
+                    if packet.pts is None or packet.is_corrupt or not (stamps_s or packet.is_keyframe):
+                        break
+                    stamps_s.append(math.nan if packet.is_discard else float(packet.pts * packet.time_base))
+                else:
+                    shown_s, clock = sorted(filter(math.isfinite, stamps_s)), StreamClock()
+                    return [clock.tick(stamp_s) for stamp_s in shown_s]
+        return super().frame_times_s()
 
     def _video_stream(self, container: av.container.InputContainer) -> av.VideoStream:
         streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]

@@ -13,8 +13,6 @@ from wideberth.core.pictures import read_picture
 from wideberth.detect.detector import Detector
 from wideberth.geometry.boxes import areas, intersections, pairwise_iou, to_xywh
 from wideberth.workshop.data.dataset import Dataset
-from wideberth.workshop.export import torch_detector
-from wideberth.workshop.training.checkpoint import load_network
 
 MIN_SCORE = 0.01
 CONFUSION_SCORE = 0.25
@@ -41,6 +39,10 @@ class Accuracy:
 def open_detector(model: str | Path, threads: int = 1) -> Detector:
     """From a run's weights, an ONNX file or a bundled model's name."""
     if Path(model).suffix == ".safetensors":
+        # Importing torch takes seconds, and an ONNX file does not need it.
+        from wideberth.workshop.export import torch_detector
+        from wideberth.workshop.training.checkpoint import load_network
+
         return torch_detector(*load_network(Path(model)))
     return Detector.load(model, threads)
 

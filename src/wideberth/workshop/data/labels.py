@@ -1,6 +1,7 @@
 """Reading labels in whichever format they are."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
 from wideberth.core.errors import InputError
@@ -27,6 +28,16 @@ def read_labels(path: Path, pictures: Path | None = None, split: str | None = No
     if faults:
         logger.warning("warning: %s%s", faults[0], f" ({len(faults)} warnings in all; {SEE_ALL})" if faults[1:] else "")
     return dataset
+
+
+def read_classes(
+    path: Path, pictures: Path | None, split: str | None, classes: list[str], rename: Mapping[str, str] | None = None
+) -> Dataset:
+    """Numbered by `classes`, of which the labels must have one."""
+    dataset = read_labels(path, pictures, split)
+    if not {(rename or {}).get(name, name) for name in dataset.classes} & set(classes):
+        raise InputError(f"{path}: has the classes {list(dataset.classes)} and none of {classes}")
+    return dataset.with_classes(classes, rename)
 
 
 def inspect_labels(

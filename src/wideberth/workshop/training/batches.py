@@ -6,7 +6,7 @@ from torch import Tensor
 
 from wideberth.core.errors import InputError
 from wideberth.workshop.data.dataset import Dataset
-from wideberth.workshop.data.labels import read_labels
+from wideberth.workshop.data.labels import read_classes
 from wideberth.workshop.data.mosaic import IGNORED, MosaicSampler
 from wideberth.workshop.models.base import to_images
 from wideberth.workshop.training.recipe import DataSource, Recipe
@@ -15,10 +15,7 @@ EXAMPLE_AREA_PX = 1_000_000
 
 
 def read_source(source: DataSource, classes: list[str]) -> Dataset:
-    dataset = read_labels(source.labels, source.pictures, source.split)
-    if not {source.rename.get(name, name) for name in dataset.classes} & set(classes):
-        raise InputError(f"{source.labels}: has the classes {list(dataset.classes)} and none of {classes}")
-    return dataset.with_classes(classes, source.rename)
+    return read_classes(source.labels, source.pictures, source.split, classes, source.rename)
 
 
 class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, distributed, nn
 
 from wideberth.core.errors import InputError
+from wideberth.core.parallel import usable_cores
 from wideberth.workshop.models.base import to_images
 from wideberth.workshop.pruning.sparsify import Sparsifier
 from wideberth.workshop.training.batches import Batches
@@ -34,7 +35,7 @@ class Trainer:
         self.recipe, self.folder, self.step = recipe, folder, 0
         self.rank, self.processes = process_rank(), int(os.environ.get("WORLD_SIZE", 1))
         self.device = _choose_device(device)
-        self._workers = min(12, (os.cpu_count() or 1) // self.processes) if self.device.type == "cuda" else 0
+        self._workers = min(12, usable_cores() // self.processes) if self.device.type == "cuda" else 0
         self._batches = Batches(recipe, self.rank, self.processes, self._workers)
         if unseen := sorted(self._batches.classes_without_boxes):
             logging.getLogger(__name__).warning("warning: no training picture has a box of %s", ", ".join(unseen))

@@ -1,0 +1,51 @@
+import platform
+
+import numpy as np
+import pytest
+from staging import box_at, paint, red_box_detector
+
+from wideberth.core.card import ModelCard, Preprocessing
+from wideberth.detect.detector import Detector, find_model
+from wideberth.detect.engines import OnnxRuntime, OpenVino, open_engine
+
+
+def near_sighted(**preprocessing):
+    """Sees nothing over 200 input pixels tall, like a model that was trained on small crops."""
+    seeing = red_box_detector()
+
+    def run(batch):
+        boxes, scores = seeing._run(batch)
+        return boxes, scores * (boxes[..., 3:] - boxes[..., 1:2] <= 200)
+
+    return Detector(run, seeing.card.model_copy(update={"preprocessing": Preprocessing(**preprocessing)}))
+
+
+def test_a_picture_is_searched_at_every_size_that_the_model_needs_and_each_person_counts_once():
+    boxes = [box_at(60, 100, 30), box_at(200, 400, 180), box_at(700, 790, 760)]
+    found = near_sighted(picture_side_px=768, largest_object_px=200).detect_picture(paint(boxes))
+    assert found.xyxy[np.argsort(found.heights_px)] == pytest.approx(np.array(boxes), abs=6)
+    assert len(near_sighted(picture_side_px=768).detect_picture(paint(boxes))) == 2
+
+
+@pytest.mark.parametrize(
+    ("scores", "label", "score"),
+    [
+        ([0.05, 0.7, 0.0], "worker", 0.75),
+        ([0.2, 0.25, 0.0], "pedestrian", 0.45),
+        ([0.3, 0.6, 0.0], "pedestrian", 0.9),
+        ([0.1, 0.1, 0.6], "roadblock", 0.6),
+    ],
+)
+def test_someone_who_may_be_a_worker_is_found_and_called_a_pedestrian(scores, label, score):
+    classes = ["pedestrian", "worker", "roadblock"]
+    card = ModelCard(name="", architecture="", classes=classes, people=classes[:2], when_unsure="pedestrian")
+    detector = Detector(lambda batch: (np.array([[box_at(100, 200)]]), np.array([[scores]])), card)
+    found = detector.detect_picture(paint([]), 0.35)
+    assert ([classes[index] for index in found.class_ids], found.scores) == ([label], pytest.approx([score]))
+
+
+def test_the_engine_follows_the_model(tmp_path):
+    assert isinstance(open_engine(find_model("person")), OnnxRuntime)
+    other = tmp_path / "other.onnx"
+    other.write_bytes(find_model("person").read_bytes().replace(b'"architecture":"berth"', b'"architecture":"other"'))
+    assert isinstance(open_engine(other), OpenVino if platform.machine() in ("x86_64", "AMD64") else OnnxRuntime)
