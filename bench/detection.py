@@ -1,4 +1,4 @@
-"""A model file's person AP on coco-person through `wideberth detect`, and its AP50 and latency on the sequences."""
+"""A model's person AP by pycocotools, and its time on a PETS frame, beside the peer's in the same run."""
 
 import argparse
 import contextlib
@@ -8,21 +8,32 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
+import cv2
 import numpy as np
 from footage import SEQUENCES, SHARED, VIDEO
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from wideberth import Detector
-from wideberth.attention.scales import Scales
+from wideberth.core.card import PEOPLE_NAMES
+from wideberth.core.frame import Frame
+from wideberth.core.pictures import read_picture
+from wideberth.detect.engines import OpenVino
+from wideberth.detect.foreign import adopt
 from wideberth.geometry.boxes import to_xywh
 from wideberth.video.recording import VideoFile
 
 COCO_PERSON = SHARED / "data" / "images" / "coco-person"
 MIN_SCORE = 0.01
+PETS_SCALE = 0.5
+Labelled = Iterable[tuple[np.ndarray, list[list[float]]]]
+"""Pictures, each with its people as x, y, width and height."""
 
 
 def precision(truth: dict[str, Any], found: list[dict[str, Any]]) -> str:
@@ -49,34 +60,88 @@ def on_coco(model: str) -> str:
             capture_output=True,
         )
         rows = json.loads(out.read_bytes())
-    return precision(truth, [row | {"image_id": ids[row["file_name"]]} for row in rows if row["label"] == "person"])
+    people = [row for row in rows if row["label"] in PEOPLE_NAMES]
+    return precision(truth, [row | {"image_id": ids[row["file_name"]]} for row in people])
 
 
-def on_sequence(model: str, name: str) -> str:
-    """Whole frames at the finest default scale, with every truth row counted."""
-    detector, found, times_s = Detector.load(model), [], []
-    for frame in VideoFile(VIDEO / name / "video.mp4").frames():
-        started_s = time.process_time()
-        boxes = detector.detect(frame, Scales(frame.size_px).finest, MIN_SCORE)
-        times_s.append(time.process_time() - started_s)
+def on_pictures(detector: Detector, pictures: Labelled, scale: float | None = None) -> str:
+    """As `detect` sees them, or in one pass at `scale`."""
+    images, truth, found = [], [], []
+    for number, (rgb, people) in enumerate(pictures, 1):
+        images.append({"id": number})
+        truth += [{"image_id": number, "category_id": 1, "bbox": box, "area": 1, "iscrowd": 0} for box in people]
+        frame = Frame.from_pixels(1, 0.0, rgb)
+        boxes = detector.detect(frame, scale, MIN_SCORE) if scale else detector.detect_picture(rgb, MIN_SCORE)
         boxes = boxes[detector.is_person[boxes.class_ids]]
         for box, score in zip(to_xywh(boxes.xyxy).tolist(), boxes.scores.tolist(), strict=True):
-            found.append({"image_id": frame.number, "bbox": box, "score": score})
-    truth = {
-        "categories": [{"id": 1}],
-        "images": [{"id": number + 1} for number in range(len(times_s))],
-        "annotations": [
-            {"id": number, "image_id": int(row[0]), "category_id": 1, "bbox": row[2:6], "area": 1, "iscrowd": 0}
-            for number, row in enumerate(np.loadtxt(VIDEO / name / "gt.txt", delimiter=",").tolist(), 1)
-        ],
-    }
-    return f"{precision(truth, found)}  {1000 * np.median(times_s):.1f} ms a frame"
+            found.append({"image_id": number, "bbox": box, "score": score})
+    annotations = [row | {"id": number} for number, row in enumerate(truth, 1)]
+    return precision({"categories": [{"id": 1}], "images": images, "annotations": annotations}, found)
+
+
+def sequence(name: str) -> Iterator[tuple[np.ndarray, list[list[float]]]]:
+    """Every truth row counts, hidden people too."""
+    rows = np.loadtxt(VIDEO / name / "gt.txt", delimiter=",")
+    for frame in VideoFile(VIDEO / name / "video.mp4").frames():
+        yield frame.rgb(frame.size_px), rows[rows[:, 0] == frame.number, 2:6].tolist()
+
+
+def llvip(folder: Path, pattern: str) -> Iterator[tuple[np.ndarray, list[list[float]]]]:
+    for path in {path.name: path for path in sorted(folder.glob(pattern))}.values():
+        if (labels := folder / "Annotations" / f"{path.stem}.xml").exists():
+            boxes = ElementTree.parse(labels).iter("bndbox")
+            xyxy = [[float(box.findtext(side)) for side in ("xmin", "ymin", "xmax", "ymax")] for box in boxes]
+            yield read_picture(path), to_xywh(np.reshape(xyxy, (-1, 4))).tolist()
+
+
+def plant(folder: Path) -> Iterator[tuple[np.ndarray, list[list[float]]]]:
+    """Every fourth picture."""
+    labels = json.loads((folder / "_annotations.coco.json").read_bytes())
+    ids = {category["id"] for category in labels["categories"] if category["name"].lower() == "person"}
+    for image in labels["images"][::4]:
+        rows = [row for row in labels["annotations"] if row["image_id"] == image["id"] and row["category_id"] in ids]
+        yield read_picture(folder / image["file_name"]), [list(map(float, row["bbox"])) for row in rows]
+
+
+def pets_frame_ms(detector: Detector) -> float:
+    """The median CPU time from a frame's pixels to its boxes."""
+    times_s = []
+    for rgb, _ in islice(sequence(SEQUENCES[0]), 100):
+        started_s = time.process_time()
+        detector.detect(Frame.from_pixels(1, 0.0, rgb), PETS_SCALE)
+        times_s.append(time.process_time() - started_s)
+    return 1000 * float(np.median(times_s))
+
+
+def open_peer(folder: Path) -> Detector:
+    """YOLO11n's OpenVINO files, through our own letterbox and NMS."""
+    path = next(folder.glob("*.xml"))
+    return Detector(*adopt(OpenVino(path, 1), path))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="person")
+    parser.add_argument("--peer-weights", type=Path)
+    parser.add_argument("--llvip", type=Path, help="the folder with Annotations, visible, train and test")
+    parser.add_argument("--plant", type=Path, help="Application-PPE's train folder")
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    print("coco-person", on_coco(arguments.model), flush=True)
+    detectors = {"ours": Detector.load(arguments.model)}
+    if arguments.peer_weights:
+        detectors["peer"] = open_peer(arguments.peer_weights)
+    for who, detector in detectors.items():
+        print(who, f"a PETS frame: {pets_frame_ms(detector):.1f} ms", flush=True)
+    for who, detector in detectors.items():
+        sets = {name: sequence(name) for name in SEQUENCES}
+        if arguments.llvip:
+            sets |= {"night": llvip(arguments.llvip, "visible/*/*"), "infrared": llvip(arguments.llvip, "*/infa/*")}
+        if arguments.plant:
+            sets["plant"] = plant(arguments.plant)
+        for name, pictures in sets.items():
+            print(who, name, on_pictures(detector, pictures, PETS_SCALE if name == SEQUENCES[0] else None), flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="person")
-    chosen = parser.parse_args().model
-    print("coco-person", on_coco(chosen))
-    for sequence in SEQUENCES:
-        print(sequence, on_sequence(chosen, sequence))
+    main()

@@ -36,7 +36,7 @@ class Engine(ABC):
 
 
 class OpenVino(Engine):
-    def __init__(self, model: bytes, threads: int) -> None:
+    def __init__(self, model: bytes | Path, threads: int) -> None:
         import openvino
 
         self._core = openvino.Core()
