@@ -19,6 +19,7 @@ bench: dev
 	$(BIN)/python bench/speed.py --every-frame $(if $(PEER_PYTHON),--peer-python $(PEER_PYTHON) --peer-weights $(PEER_WEIGHTS))
 	$(BIN)/python bench/accuracy.py
 	$(BIN)/python bench/detection.py
+	$(BIN)/python bench/cameras.py
 	$(BIN)/python bench/service_latency.py
 	$(BIN)/python bench/service_timeline.py
 	$(BIN)/python bench/service_soak.py
@@ -33,5 +34,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/dev.stamp: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[train,fpga,dev]' torch==2.14.1 torchvision==0.29.1
+	$(BIN)/pip install --quiet --editable '.[train,fpga,cluster,dev]' torch==2.14.1 torchvision==0.29.1
 	touch $@

@@ -1,9 +1,12 @@
 from contextlib import ExitStack
 
+import av
 import pytest
 from service.parts import Broker, Receiver, RtspServer
 from service.running import Running, write_site
 from service.stage import MjpegCamera, film, walk
+
+from wideberth.cli.watch import DEMO_SITE
 
 
 @pytest.fixture
@@ -16,9 +19,9 @@ def stack():
 def serve(stack, tmp_path):
     """Starts the service on these cameras and other keys, or with none on the site file as it is."""
 
-    def start(cameras=None, *, password=None, detectors=None, **keys):
+    def start(cameras=None, *, password=None, detectors=None, venue=None, **keys):
         site = tmp_path / "site.yaml" if cameras is None else write_site(tmp_path, cameras, **keys)
-        return stack.enter_context(Running(site, password, detectors))
+        return stack.enter_context(Running(site, password, detectors, venue))
 
     return start
 
@@ -46,3 +49,15 @@ def rtsp(stack, tmp_path):
 @pytest.fixture(scope="session")
 def entry_film(tmp_path_factory):
     return film(tmp_path_factory.mktemp("films") / "entry.mp4", walk(empty_s=3.4))
+
+
+@pytest.fixture(scope="session")
+def demo_start(tmp_path_factory):
+    """The demo's first twelve seconds."""
+    path = tmp_path_factory.mktemp("films") / "street.mkv"
+    with av.open(DEMO_SITE.with_name("pets-demo.mp4")) as reader, av.open(path, "w") as writer:
+        stream = writer.add_stream_from_template(reader.streams.video[0])
+        for _, packet in zip(range(84), reader.demux(video=0), strict=False):
+            packet.stream = stream
+            writer.mux(packet)
+    return path

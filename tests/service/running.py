@@ -65,10 +65,10 @@ class Api(httpx.Client):
 
 
 class Running(ExitStack):
-    def __init__(self, site, password=None, detectors=None):
+    def __init__(self, site, password=None, detectors=None, venue=None):
         super().__init__()
         self.site, self.data = site, site.parent / "data"
-        self.service = self.enter_context(Service(site, self.data, detectors or RedDetectors()))
+        self.service = self.enter_context(Service(site, self.data, detectors or RedDetectors(), venue))
         listener = self.enter_context(listen("127.0.0.1", 0))
         server = ConsoleServer(self.service, Access("127.0.0.1", [], password), listener)
         thread = threading.Thread(target=server.run, daemon=True)

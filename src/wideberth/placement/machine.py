@@ -1,27 +1,15 @@
 """This machine as a venue: the driver's own process first, and then a child for each further core."""
 
 import math
-import os
 import sys
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 
+from wideberth.core.parallel import usable_cores
 from wideberth.placement.child import Child
 from wideberth.placement.messages import Report
 from wideberth.placement.venue import HERE
 
 ENDLESS_PER_PROCESS = 4
-CPU_QUOTA_FILE = Path("/sys/fs/cgroup/cpu.max")
-
-
-def usable_cores() -> int:
-    """Within this process's CPU affinity, and a container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # without a limit the quota reads `max`
-        quota_us, period_us = map(int, CPU_QUOTA_FILE.read_text().split())
-        cores = min(cores, math.ceil(quota_us / period_us))
-    return cores
 
 
 class Machine:

@@ -1,0 +1,91 @@
+"""A Ray cluster of two nodes on loopback, which contacts nothing else. Its program runs until its input closes."""
+
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+NODE = {
+    "node_ip_address": "127.0.0.1",
+    "num_cpus": 1,
+    "num_gpus": 0,
+    "resources": {"TPU": 0},  # or Ray would ask a cloud's metadata service about any that it found
+    "object_store_memory": 100_000_000,
+    "include_log_monitor": False,
+}
+
+
+class RayNodes:
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="ray"))  # short, since it holds sockets
+        # Without this file the head node asks the clouds' metadata services where it is, even with statistics off.
+        (self.folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+        self.token = secrets.token_hex()
+        variables = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.folder),
+            "PYTHONPATH": str(Path(__file__).parents[1]),
+            "RAY_TMPDIR": str(self.folder),
+            "RAY_AUTH_TOKEN": self.token,
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "",  # or the head node would report that statistics are off
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps it on loopback, without looking for a route out
+        }
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "process_group": 0}
+        self._process = subprocess.Popen([sys.executable, "-P", __file__], env=variables, cwd=self.folder, **pipes)
+
+    def __enter__(self):
+        self.address = self._answer()
+        return self
+
+    def __exit__(self, *_):
+        self._process.stdin.close()
+        self._process.wait()
+        self._process.stdout.close()
+        with suppress(ProcessLookupError):  # a node's agents outlive it by a minute
+            os.killpg(self._process.pid, signal.SIGKILL)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def add_second(self):
+        """Gives the start of its id, as a worker's name has it."""
+        return self._ask("add")[:8]
+
+    def kill_second(self):
+        self._ask("kill")
+
+    def logs(self):
+        return b"".join(path.read_bytes() for path in self.folder.glob("ray/session_2*/logs/**/*") if path.is_file())
+
+    def _ask(self, command):
+        print(command, file=self._process.stdin, flush=True)
+        return self._answer()
+
+    def _answer(self):
+        return next(line for line in self._process.stdout if line.startswith("answer ")).split()[1]
+
+
+def main():
+    from ray.cluster_utils import Cluster
+
+    cluster = Cluster()
+    try:
+        cluster.add_node(**NODE, include_dashboard=False, no_monitor=True)
+        print("answer", cluster.address, flush=True)
+        for command in sys.stdin:
+            if command.strip() == "add":
+                second = cluster.add_node(**NODE)
+            else:
+                cluster.remove_node(second, allow_graceful=False)
+            print("answer", second.node_id, flush=True)
+    finally:
+        for node in cluster.list_all_nodes():
+            cluster.remove_node(node, allow_graceful=False)
+
+
+if __name__ == "__main__":
+    main()
