@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -44,11 +43,7 @@ class RayNodes:
         return self
 
     def __exit__(self, *_):
-        self._process.stdin.close()
-        self._process.wait()
-        self._process.stdout.close()
-        with suppress(ProcessLookupError):  # a node's agents outlive it by a minute
-            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.communicate()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def add_second(self):
@@ -69,6 +64,18 @@ class RayNodes:
         return next(line for line in self._process.stdout if line.startswith("answer ")).split()[1]
 
 
+def kill(cluster, node):
+    """All at once, as a power cut does. Left to themselves, its workers and agents would go on for a while."""
+    import psutil  # Ray brings it
+
+    raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
+    raylet.suspend()
+    for process in raylet.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    cluster.remove_node(node, allow_graceful=False)
+
+
 def main():
     from ray.cluster_utils import Cluster
 
@@ -80,11 +87,11 @@ def main():
             if command.strip() == "add":
                 second = cluster.add_node(**NODE)
             else:
-                cluster.remove_node(second, allow_graceful=False)
+                kill(cluster, second)
             print("answer", second.node_id, flush=True)
     finally:
         for node in cluster.list_all_nodes():
-            cluster.remove_node(node, allow_graceful=False)
+            kill(cluster, node)
 
 
 if __name__ == "__main__":

@@ -10,12 +10,14 @@ from service.parts import free_port, wait_for
 from service.ray_nodes import RayNodes
 from service.results import results
 from service.running import Running, camera_keys, write_site
-from service.stage import INSIDE, MjpegCamera
+from service.stage import INSIDE, MjpegCamera, film, picture
 
 import wideberth
 from wideberth.cli.watch import DEMO_SITE
 from wideberth.detect.detector import find_model
+from wideberth.pipeline.run import Run
 from wideberth.placement.cluster import Cluster
+from wideberth.site.load import load_site
 
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="needs Ray, which the cluster extra installs")
 PASSWORD = "hunter22-for-the-gate"
@@ -34,18 +36,35 @@ def nodes(head, monkeypatch):
 
 
 @needs_ray
+def test_a_recording_that_a_node_lacks_is_watched_by_the_driver(nodes, tmp_path, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(
+        "wideberth.placement.dispatcher.log.warning", lambda text, *parts: warnings.append(text % parts)
+    )
+    events = wideberth.watch(
+        source := film(tmp_path / "gate.mp4", [picture()] * 3), out=tmp_path, cluster=nodes.address
+    )
+    with source.open("ab") as file:  # the nodes now see another file than the driver did
+        file.write(bytes(8))
+    list(events)
+    assert json.loads((tmp_path / "summary.json").read_text())["cameras"]["gate"]["frames"] == 3
+    assert "camera 'gate' is run on this machine" in warnings[0]
+
+
+@needs_ray
 def test_recordings_outlive_a_node_with_nothing_lost_or_repeated(nodes, tmp_path, demo_start):
     shutil.copy(find_model("person"), model := tmp_path / "own.onnx")
     site = write_site(tmp_path, {name: {"source": str(demo_start), "model": model.name} for name in "ab"})
     list(wideberth.watch(demo_start, out=tmp_path / "alone", tracks=True))
-    nodes.add_second()
-    events = wideberth.watch(site, out=tmp_path / "out", tracks=True, video=True, cluster=nodes.address)
+    second = nodes.add_second()
+    run = Run(load_site(site), out=tmp_path / "out", tracks=True, video=True, cluster=nodes.address)
     model.unlink()  # so that no node can read it
-    heard, first = [], set()
-    for event in events:
+    heard, tasks = [], dict(zip("ab", run._tasks, strict=True))
+    for event in run:
         heard.append(event)
-        if first != {"a", "b"} and (first := first | {event.camera}) == {"a", "b"}:
+        if second and second in (run._dispatcher.seat_of(tasks[event.camera]) or ""):
             nodes.kill_second()
+            second = None
     expected = results(tmp_path / "alone", demo_start.stem)
     assert results(tmp_path / "out", "a") == results(tmp_path / "out", "b") == expected
     assert len(heard) == 2 * len(expected.events) > 0

@@ -122,7 +122,7 @@ def test_a_slow_detector_skips_frames_and_stays_on_the_newest(stack, serve, capl
     shown = api.read("/api/cameras/gate/view")["number"]
     assert shown >= health["frames"], "no queue of old frames stands between the camera and the detector"
     assert health["skipped_frames"] > health["frames"] / 3
-    assert health["missed_share"] > 0.3
+    assert health["missed_share"] > 0.05
     assert 'wideberth_camera_overloaded{camera="gate"} 1' in api.get("/metrics").text
     assert "camera 'gate' is overloaded" in caplog.text
     assert 0 < len(tapes[0].cut(0, time.monotonic(), np.inf)) < health["frames"] / 2

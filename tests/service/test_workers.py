@@ -20,6 +20,7 @@ from service.running import camera_keys, write_site
 from service.stage import INSIDE, MjpegCamera, RedDetectors, find_red
 
 import wideberth
+from wideberth.attention.cadence import INTERVAL_S
 from wideberth.pipeline.overload import Overload
 from wideberth.pipeline.plan import Located
 from wideberth.placement.dispatcher import Dispatcher
@@ -228,7 +229,8 @@ def test_turns_go_round_in_order():
 
 
 @pytest.mark.parametrize(
-    ("fps", "judged_every", "missed_share"), [(7, 1, 0), (7, 2, 0.5), (30, 1, 0), (30, 3, 0), (30, 6, 0.5), (1, 1, 0)]
+    ("fps", "judged_every", "missed_share"),
+    [(5, 1, 0), (5, 2, 0.5), (30, 1, 0), (30, 3, 0), (30, 30, 1 - INTERVAL_S), (1, 1, 0)],
 )
 def test_only_frames_that_would_have_been_looked_at_count_as_missed(fps, judged_every, missed_share):
     overload = Overload()

@@ -13,6 +13,4 @@ Workers = Annotated[
 Cluster = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="Place the cameras on the Ray cluster with this head node.")
 ]
-Engine = Annotated[
-    str | None, typer.Option(help="openvino or onnxruntime.", show_default="OpenVINO on x86-64, else ONNX Runtime")
-]
+Engine = Annotated[str | None, typer.Option(help="openvino or onnxruntime.", show_default="whichever suits the model")]

@@ -1,7 +1,7 @@
 """Whether a live camera is getting less of the CPU than it needs."""
 
-WANTED_INTERVAL_S = 0.1
-"""Frames that come faster than this are not looked at anyway, so skipping them loses nothing."""
+from wideberth.attention.cadence import INTERVAL_S
+
 WINDOW_S = 5.0
 OVERLOADED_SHARE, RELIEVED_SHARE = 0.2, 0.05
 
@@ -16,7 +16,8 @@ class Overload:
     def update(self, gap_s: float, skipped: int) -> bool:
         """For each judged frame: the time and the frames since the one before. True if `is_overloaded` changed."""
         self._span_s += gap_s
-        self._missed_s += max(gap_s - max(gap_s / (skipped + 1), WANTED_INTERVAL_S), 0.0)
+        # Frames that come faster than the looks would not have been looked at, so skipping them loses nothing.
+        self._missed_s += max(gap_s - max(gap_s / (skipped + 1), INTERVAL_S), 0.0)
         if self._span_s < WINDOW_S:
             return False
         self.missed_share, self._span_s, self._missed_s = self._missed_s / self._span_s, 0.0, 0.0

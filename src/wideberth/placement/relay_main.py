@@ -65,7 +65,12 @@ class Relay:
         # It reserves no CPU: Ray would otherwise keep a camera waiting, unwatched, behind other jobs.
         # Nor does Ray restart it, since only the driver knows where each of its jobs has got to.
         place = NodeAffinitySchedulingStrategy(self._nodes[seat], soft=False)
-        actor: Any = ray.remote(CameraWorker).options(num_cpus=0, max_concurrency=2, scheduling_strategy=place).remote()
+        try:
+            options = {"num_cpus": 0, "max_concurrency": 2, "scheduling_strategy": place}
+            actor: Any = ray.remote(CameraWorker).options(**options).remote()
+        except RayError as error:
+            self._report_loss(number, error)
+            return
         _start(self._collect, number, actor)
         with suppress(RayError):  # `_collect` reports it
             while order := orders.get():
@@ -77,9 +82,12 @@ class Relay:
             while True:
                 self._parent.send(("reports", number, ray.get(actor.collect.remote())))
         except RayError as error:
-            lacking = "No module named 'wideberth" in str(error)
-            reason = "this version of Wideberth is not installed there" if lacking else f"Ray's {type(error).__name__}"
-            self._parent.send(("lost", number, reason))
+            self._report_loss(number, error)
+
+    def _report_loss(self, number: int, error: RayError) -> None:
+        lacking = "No module named 'wideberth" in str(error)
+        reason = "this version of Wideberth is not installed there" if lacking else f"Ray's {type(error).__name__}"
+        self._parent.send(("lost", number, reason))
 
 
 def _explain(error: Exception) -> str:
@@ -94,4 +102,5 @@ def _start(work: Callable[..., None], *arguments: object) -> None:
 
 if __name__ == "__main__":
     parent = Parent()
+    os.dup2(1, 2)  # to nowhere: Ray prints pages of stack when its head is lost, and keeps them in its own logs too
     parent.listen(Relay(parent).hear)
