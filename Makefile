@@ -18,7 +18,8 @@ lint: dev
 bench: dev
 	$(BIN)/python bench/speed.py --every-frame $(if $(PEER_PYTHON),--peer-python $(PEER_PYTHON) --peer-weights $(PEER_WEIGHTS))
 	$(BIN)/python bench/accuracy.py
-	$(BIN)/python bench/detection.py
+	$(BIN)/python bench/detection.py $(if $(PEER_WEIGHTS),--peer-weights $(PEER_WEIGHTS))
+	$(BIN)/python bench/commands.py
 	$(BIN)/python bench/cameras.py
 	$(BIN)/python bench/service_latency.py
 	$(BIN)/python bench/service_timeline.py

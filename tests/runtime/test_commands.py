@@ -170,6 +170,13 @@ def test_check_draws_the_zones(cli):
     assert cv2.imread("pets-demo-zones.png").shape[1] > 768  # the map is beside the picture
 
 
+def test_check_names_a_missing_clip_source(cli):
+    camera = {"source": str(DEMO / "pets-demo.mp4"), "clip_source": "main.mp4"}
+    Path("site.yaml").write_text(json.dumps({"cameras": {"gate": camera}}))
+    outcome = cli("check", "site.yaml")
+    assert outcome.code == 2 and "camera 'gate': clip_source" in outcome.err
+
+
 def test_both_engines_find_the_same_people(picture):
     first, second = (Detector.load(engine=name).detect_picture(picture, 0.5) for name in ("openvino", "onnxruntime"))
     assert len(first) == len(second) == 3

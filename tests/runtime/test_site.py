@@ -70,6 +70,7 @@ def test_files_as_editors_save_them(tmp_path, text, encoding):
         ("    zones:", "    distancing: {min_metres: 2,5}\n    zones:", "line 4: .*decimals with a point"),
         ("    zones:", "    start_time: 2026-13-01T08:00:00Z\n    zones:", "line 4: .*month"),
         ("    zones:", "    start_time: 2026-03-01\n    zones:", "line 4: .*with its offset"),
+        ("    zones:", "    start_time: 20260301\n    zones:", "line 4: .*an offset"),
         ("zones", "\u200bzones", r"unknown key '\\u200bzones'"),
         ("cameras:", "```yaml\ncameras:", "line 1: .*remove the ``` lines"),
         ("cameras:", "version: 2\ncameras:", "version"),

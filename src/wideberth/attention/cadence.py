@@ -24,7 +24,7 @@ class Cadence:
         self._looked_s, self.step_s = time_s, step_s
         return True
 
-    @property
-    def next_s(self) -> float:
-        """The latest that the next look is likely to come."""
-        return self._looked_s + max(self.step_s, 2 * MIN_INTERVAL_S)
+    def is_last_before(self, wanted_s: float, needed_s: float) -> bool:
+        """Whether the next look may come after `wanted_s`. When looks are rare, only `needed_s` is held to."""
+        late_for_wanted = self._looked_s + 2 * MIN_INTERVAL_S > wanted_s
+        return late_for_wanted or self._looked_s + self.step_s > needed_s

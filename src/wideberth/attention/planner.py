@@ -21,6 +21,8 @@ from wideberth.site.scene import Scene
 
 SWEEP_EVERY_S = 0.8
 """With two hurried looks to confirm a find, that alarms within a second."""
+SWEEP_AT_LEAST_EVERY_S = 1.0
+"""On a slow stream or an overloaded machine, where sweeps would otherwise take every look."""
 FINEST_EVERY_S = 4.0
 MOVEMENT_SWEEPS_PER_S = 1.5
 """The allowance for movement, in whole pictures. Traffic, rain or trees would otherwise be searched without rest."""
@@ -74,7 +76,8 @@ class Planner:
         people = around_people(expected, self.scales.finest, self._size_px)
         moved = self.change.changes(frame, np.array([patch.xyxy for patch in people]).reshape(-1, 4))
         self._stirred |= bool(people or len(moved))
-        whole, due = self._is_sudden(moved), self._cadence.next_s - self._swept_s > SWEEP_EVERY_S + 0.01
+        whole = self._is_sudden(moved)
+        due = self._cadence.is_last_before(self._swept_s + SWEEP_EVERY_S, self._swept_s + SWEEP_AT_LEAST_EVERY_S)
         if not self._patches:
             if not (due or self._stirred):
                 return None

@@ -25,10 +25,17 @@ def check(
     from wideberth.pipeline.camera import CameraPipeline
     from wideberth.pipeline.opening import Detectors, RecordedCamera, faults_of_camera, open_cameras
     from wideberth.site.load import load_site
+    from wideberth.video.address import Address
+    from wideberth.video.live import LiveSource
+    from wideberth.video.sources import locate_clips
 
     site, detectors = load_site(target), Detectors(model)
     channels = {name: open_channel(name, settings, site.folder) for name, settings in site.notify.items()}
     for name, camera in open_cameras(site, detectors).items():
+        with faults_of_camera(name):
+            clips = locate_clips(site.cameras[name], site.folder)
+            if isinstance(clips, Address):
+                LiveSource(clips, site.cameras[name].offline_seconds).first_frame()
         if isinstance(camera, RecordedCamera):
             first, pipeline, duration_s = next(camera.source.frames()), camera.pipeline, camera.source.duration_s
         else:

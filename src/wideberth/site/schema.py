@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     AfterValidator,
     AwareDatetime,
+    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -35,6 +36,13 @@ def _check_camera_name(name: str) -> str:
             "a camera's name becomes a file name, so it cannot start with a dot or hold / \\ : * ? \" < > |"
         )
     return name
+
+
+def _refuse_number(value: object) -> object:
+    """Pydantic would read 20260301 as seconds since 1970."""
+    if str(value).replace(".", "").isdecimal():
+        raise ValueError("write a date, a time and an offset, such as 2026-03-01T08:00:00+01:00")
+    return value
 
 
 Name = Annotated[str, Field(min_length=1, max_length=100)]
@@ -74,7 +82,7 @@ class Camera(Section):
     clip_source: str | None = Field(None, min_length=1, repr=False)
     hardware_decoding: str | None = Field(None, min_length=1)
     fps: float | None = Field(None, gt=0, le=1000)
-    start_time: AwareDatetime | None = None
+    start_time: Annotated[AwareDatetime, BeforeValidator(_refuse_number)] | None = None
     model: str = "person"
     frame_size: tuple[Side, Side] | None = None
     smallest_person_px: float | None = Field(None, ge=8)

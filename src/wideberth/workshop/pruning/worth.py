@@ -19,7 +19,7 @@ def ranks_by_loss(network: Network, batches: Iterable[tuple[Tensor, Tensor]]) ->
     network = deepcopy(network)
     groups = find_groups(network)
     # With each batch's own statistics, harm that the next normalisation will undo in fine-tuning does not count.
-    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last).train()
     worths = [torch.zeros(group.width) for group in groups]
     for pixels, targets in batches:
         network.zero_grad()
