@@ -6,7 +6,7 @@ start_from: ../weights/person-dense.safetensors
 train:
   - labels: ../../shared/data/images/road-work/train.json
     credit: Construction Site Safety v30 on Roboflow, CC BY 4.0; classes derived by rule
-    weight: 25
+    weight: 35
   # Everyday people, so that it goes on finding them, and learns how many kinds of clothes are no vest.
   - labels: ../../shared/data/images/coco-person/train.json
     credit: COCO 2017 (Lin et al.), labelled by its crowd workers; boxes CC BY 4.0, pictures under Flickr's terms
@@ -23,13 +23,14 @@ val:
 test:
   labels: ../../shared/data/images/road-work/test.json
 augment:
-  heights_px: [12, 200]
+  heights_px: [8, 200]
   upright_weight: 1.5
+  class_weights: {roadblock: 4, worker: 1.5}
   background_share: 0.1
 freeze: [backbone.0]
 picture_side_px: 896
 batch: 16
-steps: 2400
+steps: 3500
 learning_rate: 0.0015
 decay_share: 0.7
 ema_steps: 200

@@ -83,3 +83,14 @@ def test_boxes_follow_their_objects_into_a_sample(recipe_for, mosaic):
     for image, row in people:
         x1, y1, x2, y2 = row[:4].round().int()
         assert (image[y1:y2, x1:x2, 0] > 170).float().mean() > 0.7
+
+
+def test_class_weights_choose_what_the_tiles_show(recipe_for):
+    shares = []
+    for weights in ({"person": 50}, {"cone": 50}):
+        recipe = recipe_for(augment={"class_weights": weights, "heights_px": [28, 40]}, batch=40)
+        class_ids = Batches(recipe)[0][1][..., 4]
+        shares.append((class_ids == 1).sum() / (class_ids >= 0).sum())
+    assert shares[1] > shares[0] + 0.3
+    with pytest.raises(ValueError, match="cones"):
+        recipe_for(augment={"class_weights": {"cones": 2}})

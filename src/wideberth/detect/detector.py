@@ -14,13 +14,14 @@ from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame
 from wideberth.detect.engines import open_engine
 from wideberth.detect.foreign import adopt
-from wideberth.geometry.boxes import pairwise_iou, suppress
+from wideberth.geometry.boxes import pairwise_iou, shares_within, suppress
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 PAD_GREY = (114, 114, 114)
 MAX_IOU = 0.55
 VOTE_IOU = 0.7
 SURE_SHARE = 0.75
+PART_SHARE, PART_DOUBT = 0.85, 0.4
 BEST_SIZES = (0.35, 0.85)
 """As shares of the largest object that a model was taught."""
 MAX_CANDIDATES, MAX_DETECTIONS = 2000, 300
@@ -121,7 +122,15 @@ class Detector:
             high = BEST_SIZES[1] if side_px > sides_px[-1] else math.inf
             fit = sizes.clip(low, high) / sizes
             levels += Detections(found.xyxy, found.scores * np.minimum(fit, 1 / fit) ** 2, found.class_ids)
-        return self.merge(levels[levels.scores >= min_score])
+        found = self._doubt_parts(self.merge(levels))
+        return found[np.argsort(-found.scores, kind="stable")[: np.count_nonzero(found.scores >= min_score)]]
+
+    def _doubt_parts(self, found: Detections) -> Detections:
+        """At a fine level, the head or the legs of someone large pass for a person."""
+        groups = self._groups[found.class_ids]
+        within = (shares_within(found.xyxy, found.xyxy) > PART_SHARE) & (groups[:, None] == groups)
+        wholes = (within * found.scores * (found.scores > found.scores[:, None])).max(1, initial=0.0)
+        return Detections(found.xyxy, found.scores * (1 - PART_DOUBT * wholes), found.class_ids)
 
     def merge(self, found: Detections, max_iou: float = MAX_IOU) -> Detections:
         """Keep one box for each object, moved to the mean of those that agree with it, which steadies the feet."""

@@ -33,7 +33,12 @@ class Sample:
 
 class MosaicSampler:
     def __init__(
-        self, pictures: Sequence[tuple[Picture, DataSource]], augment: Augmentation, size_px: int, cache_bytes: float
+        self,
+        pictures: Sequence[tuple[Picture, DataSource]],
+        augment: Augmentation,
+        size_px: int,
+        cache_bytes: float,
+        classes: Sequence[str],
     ) -> None:
         self._pictures, self._augment, self._size_px = pictures, augment, size_px
         self._cache: dict[int, np.ndarray] = {}
@@ -42,7 +47,7 @@ class MosaicSampler:
         weights = []
         for index, (picture, source) in enumerate(pictures):
             boxes = picture.boxes_xyxy[~picture.ignored]
-            for box in boxes:
+            for box, class_id in zip(boxes, picture.class_ids[~picture.ignored], strict=True):
                 width, height = (box[2] - box[0]) * source.widen, box[3] - box[1]
                 if min(width, height) < 2:
                     continue
@@ -50,6 +55,7 @@ class MosaicSampler:
                 self._objects.append((index, box))
                 # The root keeps crowded pictures from taking over, and tiny boxes hold little to learn from.
                 weight = source.weight / np.sqrt(len(boxes)) * min(1.0, height / (2 * augment.heights_px[0])) ** 2
+                weight *= augment.class_weights.get(classes[class_id], 1.0)
                 weights.append(weight * (augment.upright_weight if upright else 1.0))
         self._cumulative = np.cumsum(weights)
         self._cumulative_pictures = np.cumsum([source.weight for _, source in pictures])

@@ -30,7 +30,7 @@ class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
             raise InputError(f"the training pictures hold no box of {', '.join(recipe.classes)}")
         cache_bytes = recipe.cache_gb * 1e9 / processes / max(workers, 1)
         share = pictures[rank::processes] or pictures
-        self._sampler = MosaicSampler(share, recipe.augment, recipe.size_px, cache_bytes)
+        self._sampler = MosaicSampler(share, recipe.augment, recipe.size_px, cache_bytes, recipe.classes)
         self._seed, self._rank, self._size = recipe.seed, rank, max(2, recipe.batch // processes)
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:

@@ -44,6 +44,8 @@ class Augmentation(Section):
     """Each packed tile is scaled so that one chosen object has a height in this range."""
     upright_weight: PositiveFloat = 1.0
     """How much more often a box shaped like a whole standing person is the chosen one."""
+    class_weights: dict[ClassName, PositiveFloat] = Field(default_factory=dict)
+    """And how much more often an object of each class is."""
     background_share: float = Field(0.15, ge=0, le=1)
     occlusion_share: float = Field(0.1, ge=0, le=1)
     degrade: bool = True
@@ -126,6 +128,12 @@ class Recipe(Section):
         path = beside_document(Path(data["extends"]), info).absolute()
         _check_no_circle(path)
         return validate(cls, read_yaml(path), path).model_dump(exclude_unset=True) | dict(data)
+
+    @model_validator(mode="after")
+    def _weighs_its_own_classes(self) -> "Recipe":
+        if strangers := set(self.augment.class_weights) - set(self.classes):
+            raise ValueError(f"augment.class_weights names {sorted(strangers)}, which are not among the classes")
+        return self
 
     @field_validator("classes")
     @classmethod
