@@ -98,7 +98,7 @@ def test_a_still_picture_is_searched_mostly_where_the_rules_are():
     assert seen[1] < 0.5 * seen[0]
 
 
-@pytest.mark.parametrize(("gap_px", "looks"), [(300, 7), (20, 10)])
+@pytest.mark.parametrize(("gap_px", "looks"), [(300, 5.5), (20, 10)])
 def test_people_who_overlap_are_looked_at_more_often(gap_px, looks):
     stage = Stage()
     stage.play(lambda t: [box_at(500, 450), box_at(500 + gap_px, 480, 130)], 1)

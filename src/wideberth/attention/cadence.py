@@ -2,8 +2,8 @@
 
 import math
 
-INTERVAL_S = 0.14
-"""On average. Ten looks a second are needed only when the tracker is unsure."""
+INTERVAL_S = 0.18
+"""On average. Ten looks a second are needed only when the tracker or a rule is unsure."""
 MIN_INTERVAL_S = 0.095
 """Just under a tenth of a second, so that jittery timestamps at 10 or 30 frames a second skip no hurried look."""
 
@@ -19,7 +19,7 @@ class Cadence:
         step_s = time_s - self._looked_s
         if step_s < MIN_INTERVAL_S or (time_s < self._due_s and not hurry):
             return False
-        # Lateness is made up for, so that 10 frames a second get seven looks and not five.
+        # Lateness is made up for, so that 7 frames a second get five looks and not three and a half.
         self._due_s = min(max(self._due_s + INTERVAL_S, time_s + MIN_INTERVAL_S), time_s + INTERVAL_S)
         self._looked_s, self.step_s = time_s, step_s
         return True

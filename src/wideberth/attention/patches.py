@@ -9,7 +9,7 @@ FOLLOW_HEIGHT_PX = 80.0
 """Each followed person is shown to the detector this tall, however near or far they are."""
 MAX_ENLARGEMENT = 1.6
 """Beyond the finest scale of a sweep."""
-CONTEXT = (0.25, 0.14)
+CONTEXT = (0.3, 0.14)
 """Body heights of surroundings, beside and above a person."""
 MOVEMENT_CONTEXT_PX = (20, 32)
 """In the detector's input. What moves may be only an arm or the legs."""

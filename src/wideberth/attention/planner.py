@@ -6,8 +6,8 @@ movement.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 
@@ -29,15 +29,6 @@ MOVEMENT_SWEEPS_PER_S = 1.5
 MAX_PATCHES = 40
 SUDDEN_SHARE = 0.5
 NEARLY_WHOLE_SHARE = 0.7
-
-
-class Followed(Protocol):
-    def expect(self, time_s: float) -> np.ndarray:
-        """The rows that `around_people` takes."""
-
-    @property
-    def is_unsure(self) -> bool:
-        """Whether the next look should come as soon as it can."""
 
 
 @dataclass(frozen=True)
@@ -66,13 +57,13 @@ class Planner:
         self._allowance = 1.0
         self._was_sudden = self._stirred = False
 
-    def plan(self, frame: Frame, followed: Followed) -> Look | None:
-        """How to look at this frame, if at all."""
+    def plan(self, frame: Frame, expect: Callable[[float], np.ndarray], *, hurry: bool) -> Look | None:
+        """How to look at this frame, if at all. `expect` gives, for a time, the rows that `around_people` takes."""
         time_s = frame.time_s
-        if not self._cadence.takes(time_s, hurry=followed.is_unsure):
+        if not self._cadence.takes(time_s, hurry=hurry):
             return None
         self._allowance = min(self._allowance + MOVEMENT_SWEEPS_PER_S * self._cadence.step_s, 1.0)
-        expected = followed.expect(time_s)
+        expected = expect(time_s)
         people = around_people(expected, self.scales.finest, self._size_px)
         moved = self.change.changes(frame, np.array([patch.xyxy for patch in people]).reshape(-1, 4))
         self._stirred |= bool(people or len(moved))

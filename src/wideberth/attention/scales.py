@@ -42,4 +42,5 @@ class Scales:
         # Never under a third of the finest scale: after a day of callers at the door, someone may stand at the gate.
         wanted = max(WANTED_HEIGHT_PX / small_px, self.finest / 3)
         if not 0.85 < self.working / wanted < 1.1 * STEP:
-            self.working = self.finest / STEP ** max(0, math.floor(math.log(self.finest / wanted, STEP) + 0.25))
+            rung = self.finest / STEP ** max(0, math.floor(math.log(self.finest / wanted, STEP) + 0.25))
+            self.working = max(rung, self.working / STEP**2)  # down by degrees: the first few people may all be near

@@ -44,7 +44,8 @@ class CameraPipeline:
         """Judge the next frame. Times must not go back."""
         if frame.size_px != self.scene.size_px:  # a stream may change its resolution on the way
             frame = replace(frame, size_px=self.scene.size_px)
-        finding = self._finder.find(frame, self._tracker)
+        hurry = self._tracker.is_unsure or self._rules.zones.awaits_look
+        finding = self._finder.find(frame, self._tracker.expect, hurry=hurry)
         rules, events = self._rules, []
         if finding is None:
             tracks = self._admission.place(self._tracker.tracks(frame.time_s))

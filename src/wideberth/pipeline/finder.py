@@ -1,10 +1,11 @@
 """Finding the people in a frame, when and where attention says."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from wideberth.attention.planner import Followed, Look, Planner, Sweep
+from wideberth.attention.planner import Look, Planner, Sweep
 from wideberth.attention.scales import LARGEST_FOUND_PX, WANTED_HEIGHT_PX
 from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
@@ -15,10 +16,10 @@ from wideberth.site.scene import Scene
 
 PART_SHARE = 0.8
 SURE_SCORE = 0.5
-SAME_PERSON_IOU = 0.45
+SAME_PERSON_IOU = 0.5
 FOLLOWED_IOU = 0.6
-SMALL_DOUBT, STILL_DOUBT = 0.8, 0.15
-MOVING_SHARE = 0.05
+SMALL_DOUBT, STILL_DOUBT, CORNER_DOUBT = 0.8, 0.15, 0.15
+MOVING_SHARE, CORNER_SHARE = 0.05, 0.04
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,12 @@ class Finding:
 
 class Finder:
     def __init__(self, scene: Scene, detector: Detector, min_score: float) -> None:
-        self._detector, self._min_score = detector, min_score
+        self._detector, self._min_score, self._size_px = detector, min_score, np.array(scene.size_px)
         any_size = detector.card.preprocessing.fixed_size_px is None
         self._planner = Planner(scene, patches=any_size)
 
-    def find(self, frame: Frame, followed: Followed) -> Finding | None:
-        look = self._planner.plan(frame, followed)
+    def find(self, frame: Frame, expect: Callable[[float], np.ndarray], *, hurry: bool) -> Finding | None:
+        look = self._planner.plan(frame, expect, hurry=hurry)
         if look is None:
             return None
         finest = max((patch.scale for patch in look.patches), default=self._planner.scales.working)
@@ -50,11 +51,16 @@ class Finder:
         return Finding(without_torsos(people), rgb)
 
     def doubts(self, people: Detections) -> np.ndarray:
-        """What to take off each score before believing in a newcomer. Most false finds are tiny, or never move."""
+        """What to take off each score before believing in a newcomer.
+
+        Most false finds are tiny, never move, or fill a corner, where nothing shows that they are not a close-up.
+        """
         sizes_px = (people.xyxy[:, 2:] - people.xyxy[:, :2]).max(1) * self._planner.scales.finest
         small = (1 - sizes_px / WANTED_HEIGHT_PX).clip(0)
         still = (1 - self._planner.change.moving_shares(people.xyxy) / MOVING_SHARE).clip(0)
-        return np.asarray(SMALL_DOUBT * small + STILL_DOUBT * still)
+        gaps_px = np.minimum(people.xyxy[:, :2], self._size_px - people.xyxy[:, 2:])
+        cornered = gaps_px.max(1) < CORNER_SHARE * people.heights_px
+        return np.asarray(SMALL_DOUBT * small + STILL_DOUBT * still + CORNER_DOUBT * cornered)
 
     def _in_patches(self, frame: Frame, rgb: np.ndarray, look: Look) -> Detections:
         found, cut = detect_in_patches(self._detector, rgb, frame.size_px, look.patches, self._min_score, FOLLOWED_IOU)

@@ -12,7 +12,7 @@ from wideberth.geometry.polygons import Polygons
 CONFIRM_S = 0.09
 PLAINLY_INSIDE = 0.1
 """Body heights. A new track this deep needs no second look: it has had several to be confirmed at all."""
-MAX_UNSEEN_S = 0.6
+MAX_UNSEEN_S = 0.9
 """An entry is still believed of someone who has been hidden for this long."""
 
 
@@ -37,6 +37,10 @@ class Entries:
         self._polygons = polygons
         self._stands: dict[int, _Stand] = {}
         self._touches: dict[tuple[int, int], _Touch] = {}
+
+    @property
+    def is_pending(self) -> bool:
+        return bool(self._touches)
 
     def update(
         self, tracks: Sequence[Track], depths_px: np.ndarray, open_to: np.ndarray, time_s: float

@@ -88,6 +88,11 @@ class ZoneRules:
                 open_to[:, zone] &= np.array([not self._is_allowed(track, zone) for track in tracks], bool)
         return events + self._count(time_s) + self._approaches.update(tracks, depths_px, open_to, time_s)
 
+    @property
+    def awaits_look(self) -> bool:
+        """Whether the next look may confirm an entry."""
+        return self._entries.is_pending
+
     def states(self) -> list[ZoneState]:
         occupancy, warned = self._occupancy(), self._approaches.warned_zones()
         # A known fixture keeps the zone in alarm, silently: it may be a person who has not moved.

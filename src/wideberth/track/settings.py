@@ -9,7 +9,7 @@ class TrackerSettings:
     min_score: float = 0.16
     """Weaker detections are not looked at. Those above it may carry a track on."""
     start_score: float = 0.33
-    start_iou: float = 0.43
+    start_iou: float = 0.52
     """A box that overlaps a stronger or a matched one by more is the same person."""
     neutral_score: float = 0.25
     """A track gains evidence from each belief above this, and loses it from each below."""

@@ -40,13 +40,13 @@ def fit(labels: Path, out: Path, steps: int, share: float, train: Train, own: Da
         val=aside,
         # The default model's features are a second teacher, which keeps what it knew of other light and clothes.
         teacher=DEFAULT_WEIGHTS,
-        augment=Augmentation(heights_px=(28, 160), background_share=0.25, occlusion_share=0.2),
+        augment=Augmentation(heights_px=(24, 190), background_share=0.25, occlusion_share=0.2),
         size_px=192,
         batch=16,
         learning_rate=1e-3,
         ema_steps=50,
         cache_gb=1,
-        compress=Compression(share=share, multiple=16, sparse_steps=max(steps // 2, 1), tune_steps=max(steps // 2, 1)),
+        compress=Compression(share=share, sparse_steps=max(steps // 2, 1), tune_steps=max(steps // 2, 1)),
     )
     # Corrected labels make another job, which must neither reuse nor destroy the last one.
     digest = hashlib.sha256(repr((steps, share)).encode() + DEFAULT_WEIGHTS.read_bytes())

@@ -64,6 +64,10 @@ class Chain:
             raise InputError(f"{weights} has the classes {card.classes}, and the recipe {recipe.classes}")
         if recipe.compress.bits and card.architecture != "yolov2":
             raise InputError(f"compress.bits: only yolov2 has a fixed-point form, and this is a {card.architecture}")
+        if recipe.compress.distil and not network.taps:
+            raise InputError(
+                f"compress.distil: only berth and yolov5 models can teach, and this is a {card.architecture}"
+            )
         find_groups(network)  # refuses what cannot be pruned, before any time is spent
         self._val = read_val(recipe, recipe.classes)
         self._reported = read_source(recipe.test, recipe.classes) if recipe.test else self._val
@@ -99,7 +103,8 @@ class Chain:
         if not pruned.exists():
             prune_weights(sparse, self._recipe, pruned, slimming)
         self._measure(f"pruned{suffix}", pruned)
-        return self._tune(f"fine-tuned{suffix}", pruned, settings.tune_steps)
+        teacher = weights if settings.distil else self._recipe.teacher
+        return self._tune(f"fine-tuned{suffix}", pruned, settings.tune_steps, teacher=teacher)
 
     def _quantize(self, weights: Path, suffix: str) -> list[Candidate]:
         recipe, (network, card) = self._recipe, load_network(weights)

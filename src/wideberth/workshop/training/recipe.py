@@ -72,6 +72,8 @@ class Compression(Slimming):
     sparse_steps: PositiveInt | None = None
     tune_steps: PositiveInt | None = None
     """Both are for each round, and are a third of `steps` by default."""
+    distil: bool = False
+    """Whether fine-tuning also learns the features of the model as it was before the round."""
     bits: list[Literal[8, 4]] = Field(default_factory=list)
     """For yolov2: fixed point at each of these widths, instead of int8."""
     fixed_point_steps: PositiveInt | None = None
