@@ -8,6 +8,8 @@ from accuracy import watch_and_score
 from footage import CHANGES, SEQUENCES, VIDEO, changed_copy, pooled
 
 import wideberth
+from wideberth.workshop.data.labels import read_classes
+from wideberth.workshop.evaluate import evaluate
 
 PETS = SEQUENCES[0]
 
@@ -55,6 +57,13 @@ def test_our_scorer_agrees_with_the_reference(runs, cli, name):
 def test_changed_footage_loses_little(runs, tmp_path, change):
     scores = [watch_and_score(changed_copy(n, CHANGES[change], tmp_path / n), tmp_path / n / "out") for n in SEQUENCES]
     assert pooled(scores)["intrusion_f1"] >= 0.955
+
+
+def test_road_work_seldom_takes_a_pedestrian_for_a_worker(shared):
+    detector, labels = wideberth.Detector.load("road-work"), shared / "data" / "images" / "road-work" / "test.json"
+    accuracy = evaluate(detector, read_classes(labels, None, None, detector.card.classes))
+    (pedestrians, let_in, *_), (_, workers, *_) = accuracy.confusion[:2]
+    assert accuracy.ap50 >= 0.48 and pedestrians >= 32 and workers >= 32 and let_in <= 1
 
 
 def test_nobody_is_found_where_nobody_is(shared):

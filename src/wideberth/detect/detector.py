@@ -20,7 +20,7 @@ BUNDLED = Path(__file__).parent.parent / "bundled"
 PAD_GREY = (114, 114, 114)
 MAX_IOU = 0.55
 VOTE_IOU = 0.7
-SURE_SHARE = 0.75
+SURE_SHARE = 0.85
 PART_SHARE, PART_DOUBT = 0.85, 0.4
 BEST_SIZES = (0.35, 0.85)
 """As shares of the largest object that a model was taught."""
