@@ -14,6 +14,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import yaml
+from cameras import PETS_FPS, shortened, write_site
 from footage import SHARED, VIDEO, draw_zones
 from service_timeline import fill
 
@@ -47,6 +48,11 @@ def made_once(make: Callable[[Path, int], None]) -> Callable[[int], Path]:
         return folder
 
     return folder_of
+
+
+@made_once
+def start_of_pets(folder: Path, frames: int) -> None:
+    write_site(folder, shortened(folder, frames / PETS_FPS).relative_to(folder), 1)
 
 
 @made_once

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from command_inputs import photographs, site, store, tiny_pictures, watched_pets
+from command_inputs import photographs, site, start_of_pets, store, tiny_pictures, watched_pets
 from footage import SHARED
 from service_rig import load
 
@@ -48,6 +48,9 @@ JOBS: dict[str, Callable[[], Arguments]] = {
     "data-check-1": lambda: ["data", "check", photographs(1) / "labels.json"],
     "data-check-humans": lambda: ["data", "check", HUMANS, "--pictures", HUMAN_PICTURES],
     "evaluate-1": lambda: ["evaluate", "person", photographs(1) / "labels.json"],
+    "watch-1-frame": lambda: ["watch", start_of_pets(1) / "site.yaml"],
+    "watch-79-frames": lambda: ["watch", start_of_pets(79) / "site.yaml"],
+    "watch-790-frames": lambda: ["watch", start_of_pets(790) / "site.yaml"],
     "watch-demo": lambda: ["watch", DEMO_SITE],
     "watch-demo-video": lambda: ["watch", DEMO_SITE, "--video"],
     "detect-1": lambda: ["detect", photographs(1)],
