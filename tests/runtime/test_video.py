@@ -84,11 +84,13 @@ def test_a_truncated_file_gives_its_frames_and_says_so(tmp_path, name, details):
     noise = (np.random.default_rng(i).integers(255, size=(96, 128, 3), dtype=np.uint8) for i in range(40))
     path = write_clip(tmp_path / name, noise, STEADY, **details)
     whole = VideoFile(path)
-    assert len(whole.frame_times_s()) == 40 and whole.fault is None
+    assert len(list(whole.frames())) == 40 and whole.fault is None
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     source = VideoFile(path)
-    assert 5 < len(source.frame_times_s()) < 30
+    times_s = [frame.time_s for frame in source.frames()]
+    assert 5 < len(times_s) < 30
     assert "ended early" in source.fault
+    assert source.frame_times_s() == times_s
 
 
 @given(st.lists(st.none() | st.floats(-1e5, 1e5), min_size=2))
