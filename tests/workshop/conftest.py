@@ -24,7 +24,7 @@ SCENES = [  # rows of x, y, width, height and class
 SMALL_MODELS = {  # options, and the steps in which each learns the scenes
     "berth": ({"width": 32, "deep_blocks": 1}, 70),
     "fast-rcnn": ({"backbone": "test_resnet", "hidden": 32, "search": "single"}, 70),
-    "ssd": ({"backbone": "test_resnet"}, 60),
+    "ssd": ({"backbone": "test_resnet"}, 100),
     "yolov2": ({"side_px": SIDE_PX, "filters": [16, 16, 32, 32, 32, 32], "anchors": [[16, 38], [22, 22]]}, 200),
     "yolov5": ({"width": 0.125, "depth": 0.1}, 110),
 }

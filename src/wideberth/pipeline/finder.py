@@ -60,7 +60,7 @@ class Finder:
         still = (1 - self._planner.change.moving_shares(people.xyxy) / MOVING_SHARE).clip(0)
         gaps_px = np.minimum(people.xyxy[:, :2], self._size_px - people.xyxy[:, 2:])
         cornered = gaps_px.max(1) < CORNER_SHARE * people.heights_px
-        return np.asarray(SMALL_DOUBT * small + STILL_DOUBT * still + CORNER_DOUBT * cornered)
+        return np.asarray(SMALL_DOUBT * small + np.maximum(STILL_DOUBT * still, CORNER_DOUBT * cornered))
 
     def _in_patches(self, frame: Frame, rgb: np.ndarray, look: Look) -> Detections:
         found, cut = detect_in_patches(self._detector, rgb, frame.size_px, look.patches, self._min_score, FOLLOWED_IOU)
