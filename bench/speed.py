@@ -6,12 +6,14 @@ The peer needs an environment of its own (docs/figures.md); without --peer-pytho
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -76,10 +78,21 @@ def decoding_ms(folder: Path) -> float:
 
 
 def our_ms(folder: Path, out: Path) -> float:
-    command = [sys.executable, "-m", "wideberth", "watch", folder / "site.yaml", "--out", out, "--overwrite"]
+    """From the end of the first frame, where the peer's clock starts too."""
+    first = out / "first-frame"
+    first.mkdir()
+    shutil.copyfile(folder / "site.yaml", first / "site.yaml")
+    cut = ["ffmpeg", "-v", "error", "-i", folder / "video.mp4", "-frames:v", "1", "-c", "copy", first / "video.mp4"]
+    subprocess.run(cut, check=True, capture_output=True)
+    start, whole = (watch(site, out) for site in (first / "site.yaml", folder / "site.yaml"))
+    watched_s = sum(camera["watched_s"] for camera in whole["cameras"].values())
+    return float(1000 * (whole["cpu_s"] - start["cpu_s"]) / watched_s)
+
+
+def watch(site: Path, out: Path) -> dict[str, Any]:
+    command = [sys.executable, "-m", "wideberth", "watch", site, "--out", out, "--overwrite"]
     subprocess.run(command, check=True, capture_output=True)
-    summary = json.loads((out / "summary.json").read_text())
-    return float(1000 * summary["cpu_s"] / sum(camera["watched_s"] for camera in summary["cameras"].values()))
+    return dict(json.loads((out / "summary.json").read_text()))
 
 
 def peer_ms(python: Path, weights: Path, folder: Path, out: Path, *options: str) -> float:

@@ -1,4 +1,4 @@
-# The same experiment for 90 minutes of one core: small crops in place of whole pictures.
+# The same experiment for 80 minutes of one core: small crops in place of whole pictures.
 name: intrusion-cpu
 pretrain:
   extends: yolov5s-person.yaml

@@ -56,7 +56,7 @@ def test_our_scorer_agrees_with_the_reference(runs, cli, name):
 @pytest.mark.parametrize("change", CHANGES)
 def test_changed_footage_loses_little(runs, tmp_path, change):
     scores = [watch_and_score(changed_copy(n, CHANGES[change], tmp_path / n), tmp_path / n / "out") for n in SEQUENCES]
-    assert pooled(scores)["intrusion_f1"] >= 0.955
+    assert pooled(scores)["intrusion_f1"] >= 0.96
 
 
 def test_road_work_seldom_takes_a_pedestrian_for_a_worker(shared):
