@@ -1,3 +1,3 @@
-from wideberth.cli import main
+from wideberth.cli import run_as_program
 
-main()
+run_as_program()

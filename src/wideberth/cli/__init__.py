@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -43,3 +44,15 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+def run_as_program() -> None:
+    try:
+        main()
+    except SystemExit as ending:
+        # A camera's reader that is stuck in FFmpeg calls back into Python, which crashes it halfway through its exit.
+        if isinstance(ending.code, int) and any(thread.name == "read" for thread in threading.enumerate()):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(ending.code)
+        raise
