@@ -1,4 +1,7 @@
 import platform
+import subprocess
+import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -49,3 +52,16 @@ def test_the_engine_follows_the_model(tmp_path):
     other = tmp_path / "other.onnx"
     other.write_bytes(find_model("person").read_bytes().replace(b'"architecture":"berth"', b'"architecture":"other"'))
     assert isinstance(open_engine(other), OpenVino if platform.machine() in ("x86_64", "AMD64") else OnnxRuntime)
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not find_spec("openvino"), reason="about OpenVINO on Linux")
+def test_a_signal_is_handled_after_openvino_models_are_dropped():
+    script = (
+        "import signal, wideberth\n"
+        "first, second = (wideberth.Detector.load(engine='openvino') for _ in range(2))\n"
+        "del first, second\n"
+        "signal.signal(signal.SIGTERM, lambda *_: print('handled'))\n"
+        "signal.raise_signal(signal.SIGTERM)\n"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (done.returncode, done.stdout) == (0, b"handled\n")

@@ -243,3 +243,17 @@ def test_a_recording_loops_in_real_time(kind, tmp_path):
         assert time.monotonic() - started_s > 1.0
         assert (live.connections >= 3, live.fault) == (True, None)
         assert live.take(PATIENCE_S)[0].time_s > 0.5
+
+
+def test_no_reader_of_a_silent_camera_outlives_the_interpreter(camera, tmp_path):
+    camera.pixels = None
+    write_site(tmp_path, {"gate": camera_keys(camera.url, offline_seconds=3)})
+    (tmp_path / "script.py").write_text(
+        "import atexit, threading, time\n"
+        "atexit.register(lambda: print(sum(thread.name == 'read' for thread in threading.enumerate())))\n"
+        "import wideberth\n"
+        "print(next(events := wideberth.watch('site.yaml')).kind)\n"
+        "time.sleep(0.5)\n"  # until it has connected again
+    )
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, timeout=PATIENCE_S)
+    assert (done.returncode, done.stdout.split(), done.stderr) == (0, [b"offline", b"0"], b"")

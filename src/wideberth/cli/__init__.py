@@ -50,7 +50,7 @@ def run_as_program() -> None:
     try:
         main()
     except SystemExit as ending:
-        # A camera's reader that is stuck in FFmpeg calls back into Python, which crashes it halfway through its exit.
+        # An orderly exit would wait until the reader of a silent camera times out, and everything is saved by now.
         if isinstance(ending.code, int) and any(thread.name == "read" for thread in threading.enumerate()):
             sys.stdout.flush()
             sys.stderr.flush()

@@ -4,6 +4,7 @@ import platform
 import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +36,19 @@ class Engine(ABC):
     def run(self, batch: np.ndarray) -> list[np.ndarray]: ...
 
 
+@cache
+def _openvino_core() -> Any:
+    """One for the life of the process. Each installs a signal stack, and two that end out of order leave a freed one
+    in place, on which the next Ctrl-C or SIGTERM crashes.
+    """
+    import openvino
+
+    return openvino.Core()
+
+
 class OpenVino(Engine):
     def __init__(self, model: bytes | Path, threads: int) -> None:
-        import openvino
-
-        self._core = openvino.Core()
-        self._model = self._core.read_model(model)
+        self._model = _openvino_core().read_model(model)
         self.inputs = [
             Input(
                 tuple(side.get_length() if side.is_static else None for side in port.partial_shape),
@@ -59,7 +67,7 @@ class OpenVino(Engine):
         self._idle = [self._new_request()]
 
     def _new_request(self) -> Any:
-        return self._core.compile_model(self._model, "CPU", self._config).create_infer_request()
+        return _openvino_core().compile_model(self._model, "CPU", self._config).create_infer_request()
 
     def metadata(self, key: str) -> str | None:
         where = ["framework", key]

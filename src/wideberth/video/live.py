@@ -1,8 +1,10 @@
 """A source with no end. A thread of its own reads it, and reconnects; the taker always gets the newest frame."""
 
+import atexit
 import logging
 import threading
 import time
+import weakref
 from dataclasses import replace
 
 import av
@@ -49,12 +51,13 @@ class LiveSource:
 
     def start(self) -> None:
         self._thread.start()
+        _started.add(self)
 
-    def close(self) -> None:
+    def close(self, patience_s: float = 0.5) -> None:
         """FFmpeg cannot be interrupted, so a reader that is stuck is left to time out by itself."""
         self._closing.set()
         if self._thread.is_alive():
-            self._thread.join(0.5)
+            self._thread.join(patience_s)
 
     def wait(self, timeout_s: float) -> bool:
         """Until there is a frame to take."""
@@ -163,3 +166,16 @@ class LiveSource:
                 return frame.rgb(size_px)
 
         return replace(frame, rgb=rgb)
+
+
+_started: weakref.WeakSet[LiveSource] = weakref.WeakSet()
+
+
+@atexit.register
+def _await_readers() -> None:
+    """While FFmpeg waits it calls into Python for the time, which crashes once the interpreter is gone."""
+    sources = list(_started)
+    for source in sources:
+        source.close(0)
+    for source in sources:
+        source.close(2 * source.timeout_s)  # connecting, and then the first read
