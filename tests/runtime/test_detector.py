@@ -8,8 +8,10 @@ import pytest
 from staging import box_at, paint, red_box_detector
 
 from wideberth.core.card import ModelCard, Preprocessing
+from wideberth.core.detections import Detections
 from wideberth.detect.detector import Detector, find_model
 from wideberth.detect.engines import OnnxRuntime, OpenVino, open_engine
+from wideberth.detect.pyramid import fuse
 
 
 def near_sighted(**preprocessing):
@@ -28,6 +30,23 @@ def test_a_picture_is_searched_at_every_size_that_the_model_needs_and_each_perso
     found = near_sighted(picture_side_px=768, largest_object_px=200).detect_picture(paint(boxes))
     assert found.xyxy[np.argsort(found.heights_px)] == pytest.approx(np.array(boxes), abs=6)
     assert len(near_sighted(picture_side_px=768).detect_picture(paint(boxes))) == 2
+
+
+def test_a_box_that_one_level_alone_finds_scores_under_one_on_which_levels_agree():
+    def level(*boxes):
+        return Detections(np.array(boxes, float), np.full(len(boxes), 0.8), np.zeros(len(boxes), int))
+
+    person, shifted, phantom = box_at(100, 200, 160), box_at(104, 200, 160), box_at(400, 200, 160)
+    found = fuse([level(phantom, person), level(shifted)], np.array([200, 280]), np.array([-1]))
+    assert found.scores[0] == pytest.approx(0.8) and found.scores[1] < 0.5
+    assert person[0] < found.xyxy[0, 0] < shifted[0]
+
+
+@pytest.mark.parametrize("min_score", [0, 0.3])
+def test_a_picture_with_nothing_in_it_gives_no_box(min_score):
+    nothing = np.array([[box_at(50, 90)]], float), np.zeros((1, 1, 1))
+    card = near_sighted(largest_object_px=200).card
+    assert not len(Detector(lambda batch: nothing, card).detect_picture(paint([]), min_score))
 
 
 @pytest.mark.parametrize(

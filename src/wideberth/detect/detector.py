@@ -1,6 +1,5 @@
 """Padding, inference and NMS: the one path from pixels to boxes, for the runtime and the workshop."""
 
-import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -14,16 +13,16 @@ from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame
 from wideberth.detect.engines import open_engine
 from wideberth.detect.foreign import adopt
-from wideberth.geometry.boxes import pairwise_iou, shares_within, suppress
+from wideberth.detect.pyramid import fuse, level_sides_px
+from wideberth.geometry.boxes import pairwise_iou, suppress
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 PAD_GREY = (114, 114, 114)
 MAX_IOU = 0.55
 VOTE_IOU = 0.7
 SURE_SHARE = 0.85
-PART_SHARE, PART_DOUBT = 0.85, 0.4
-BEST_SIZES = (0.35, 0.85)
-"""As shares of the largest object that a model was taught."""
+LEVEL_MIN_SCORE = 0.05
+"""A level's weak boxes still count towards an object's mean score."""
 MAX_CANDIDATES, MAX_DETECTIONS = 2000, 300
 
 
@@ -105,32 +104,20 @@ class Detector:
         return np.asarray(scores)
 
     def detect_picture(self, rgb: np.ndarray, min_score: float = 0.3) -> Detections:
-        """A model that knows only small objects sees the picture halved again and again, until any object fits."""
+        """A model that knows only small objects sees the picture ever smaller, until any object fits."""
         frame, spec = Frame.from_pixels(1, 0.0, rgb), self.card.preprocessing
-        largest_px, sides_px = spec.largest_object_px or math.inf, [float(spec.picture_side_px)]
-        while sides_px[-1] > 1.25 * largest_px:
-            sides_px.append(sides_px[-1] / 2)
-        if len(sides_px) == 1:
+        scales = np.array(level_sides_px(spec)) / max(frame.size_px)
+        if len(scales) == 1:
             return self.detect(frame, None, min_score)
-        levels = Detections.empty()
-        for side_px in sides_px:
-            scale = side_px / max(frame.size_px)
-            found = self.detect(frame, scale, min_score)
-            sizes = (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(1) * scale / largest_px
-            # A box counts for less at a size that a finer or a coarser level sees better.
-            low = BEST_SIZES[0] if side_px < sides_px[0] else 0
-            high = BEST_SIZES[1] if side_px > sides_px[-1] else math.inf
-            fit = sizes.clip(low, high) / sizes
-            levels += Detections(found.xyxy, found.scores * np.minimum(fit, 1 / fit) ** 2, found.class_ids)
-        found = self._doubt_parts(self.merge(levels))
-        return found[np.argsort(-found.scores, kind="stable")[: np.count_nonzero(found.scores >= min_score)]]
-
-    def _doubt_parts(self, found: Detections) -> Detections:
-        """At a fine level, the head or the legs of someone large pass for a person."""
-        groups = self._groups[found.class_ids]
-        within = (shares_within(found.xyxy, found.xyxy) > PART_SHARE) & (groups[:, None] == groups)
-        wholes = (within * found.scores * (found.scores > found.scores[:, None])).max(1, initial=0.0)
-        return Detections(found.xyxy, found.scores * (1 - PART_DOUBT * wholes), found.class_ids)
+        # Every other level is mirrored, so that neighbours make different mistakes.
+        frames, levels = (frame, Frame.from_pixels(1, 0.0, cv2.flip(rgb, 1))), []
+        for index, scale in enumerate(scales):
+            found = self.detect(frames[index % 2], scale, min(min_score, LEVEL_MIN_SCORE))
+            if index % 2:
+                found.xyxy[:, [0, 2]] = frame.size_px[0] - found.xyxy[:, [2, 0]]
+            levels.append(found)
+        found = fuse(levels, (spec.largest_object_px or 0) / scales, self._groups)
+        return found[found.scores >= min_score]
 
     def merge(self, found: Detections, max_iou: float = MAX_IOU) -> Detections:
         """Keep one box for each object, moved to the mean of those that agree with it, which steadies the feet."""

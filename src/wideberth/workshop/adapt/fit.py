@@ -46,7 +46,8 @@ def fit(labels: Path, out: Path, steps: int, share: float, train: Train, own: Da
         learning_rate=1e-3,
         ema_steps=50,
         cache_gb=1,
-        compress=Compression(share=share, sparse_steps=max(steps // 2, 1), tune_steps=max(steps // 2, 1)),
+        # Pruning by scales would take mostly deep channels, which hold what the model knows and cost little time.
+        compress=Compression(share=share, by_loss=True, tune_steps=steps),
     )
     # Corrected labels make another job, which must neither reuse nor destroy the last one.
     digest = hashlib.sha256(repr((steps, share)).encode() + DEFAULT_WEIGHTS.read_bytes())

@@ -21,6 +21,7 @@ from wideberth.workshop.fpga.convert import to_fixed_point
 from wideberth.workshop.measure import Bench, Cost
 from wideberth.workshop.pruning.groups import find_groups
 from wideberth.workshop.pruning.prune import prune, prune_weights
+from wideberth.workshop.pruning.worth import ranks_by_loss
 from wideberth.workshop.quantize import int8_graph, read_val, with_metrics
 from wideberth.workshop.training.batches import example_images, read_source
 from wideberth.workshop.training.checkpoint import load_network, save_tensors
@@ -98,10 +99,12 @@ class Chain:
     def _round(self, weights: Path, share: float, suffix: str) -> Path:
         settings = self._recipe.compress
         slimming = settings.one_round(share)
-        sparse = self._tune(f"sparse{suffix}", weights, settings.sparse_steps, sparsity=slimming)
+        whole = weights
+        if not settings.by_loss:
+            whole = self._tune(f"sparse{suffix}", weights, settings.sparse_steps, sparsity=slimming)
         pruned = self._stage_folder(f"pruned{suffix}") / WEIGHTS_FILE
         if not pruned.exists():
-            prune_weights(sparse, self._recipe, pruned, slimming)
+            prune_weights(whole, self._recipe, pruned, slimming, by_loss=settings.by_loss)
         self._measure(f"pruned{suffix}", pruned)
         teacher = weights if settings.distil else self._recipe.teacher
         return self._tune(f"fine-tuned{suffix}", pruned, settings.tune_steps, teacher=teacher)
@@ -133,10 +136,11 @@ class Chain:
         if path.exists():
             return float(json.loads(path.read_bytes())["share"])
         images, shortfalls = example_images(recipe), {}
+        ranks = ranks_by_loss(load_network(weights)[0], recipe) if recipe.compress.by_loss else None
 
         def meets(share: float) -> bool:
             network, card = load_network(weights)
-            prune(network, recipe.compress.one_round(share), images)
+            prune(network, recipe.compress.one_round(share), images, ranks)
             if recipe.compress.bits:
                 bench = Bench(*to_fixed_point(network, card, min(recipe.compress.bits), images))
             else:

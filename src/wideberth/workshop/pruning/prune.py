@@ -13,11 +13,10 @@ from wideberth.workshop.models.widths import load_at_own_widths
 from wideberth.workshop.pruning.groups import find_groups, norms_after
 from wideberth.workshop.pruning.threshold import weakest_channels
 from wideberth.workshop.pruning.worth import ranks_by_loss
-from wideberth.workshop.training.batches import Batches, example_images
+from wideberth.workshop.training.batches import example_images
 from wideberth.workshop.training.checkpoint import load_network, save_tensors
 from wideberth.workshop.training.recipe import Recipe, Slimming
 
-WORTH_STEPS, WORTH_BATCH = 40, 8
 Removals = dict[nn.Module, list[int]]
 
 
@@ -45,11 +44,7 @@ def prune(network: Network, settings: Slimming, images: Tensor, ranks: list[Tens
 def prune_weights(weights: Path, recipe: Recipe, out: Path, settings: Slimming, *, by_loss: bool = False) -> Network:
     """From one weights file to another, which `start_from` can fine-tune."""
     network, card = load_network(weights)
-    ranks = None
-    if by_loss:
-        batches = Batches(recipe.model_copy(update={"batch": WORTH_BATCH, "cache_gb": 0}))
-        ranks = ranks_by_loss(network, (batches[step] for step in range(WORTH_STEPS)))
-    prune(network, settings, example_images(recipe), ranks)
+    prune(network, settings, example_images(recipe), ranks_by_loss(network, recipe) if by_loss else None)
     save_tensors(out, network.state_dict(), card)
     return network
 

@@ -1,6 +1,5 @@
 """What each channel does for the loss. Batch-norm scales tell that only after a long sparse training."""
 
-from collections.abc import Iterable
 from copy import deepcopy
 
 import torch
@@ -8,9 +7,13 @@ from torch import Tensor
 
 from wideberth.workshop.models.base import Network, to_images
 from wideberth.workshop.pruning.groups import find_groups
+from wideberth.workshop.training.batches import Batches
+from wideberth.workshop.training.recipe import Recipe
+
+STEPS, BATCH = 40, 8
 
 
-def ranks_by_loss(network: Network, batches: Iterable[tuple[Tensor, Tensor]]) -> list[Tensor]:
+def ranks_by_loss(network: Network, recipe: Recipe) -> list[Tensor]:
     """For each group of `find_groups`, each channel's place from 0 to 1 by the squared first-order change of the loss
     if it were silenced (Molchanov et al., 2019).
 
@@ -21,7 +24,9 @@ def ranks_by_loss(network: Network, batches: Iterable[tuple[Tensor, Tensor]]) ->
     # With each batch's own statistics, harm that the next normalisation will undo in fine-tuning does not count.
     network.to(memory_format=torch.channels_last).train()
     worths = [torch.zeros(group.width) for group in groups]
-    for pixels, targets in batches:
+    batches = Batches(recipe.model_copy(update={"batch": BATCH, "cache_gb": 0}))
+    for step in range(STEPS):
+        pixels, targets = batches[step]
         network.zero_grad()
         torch.stack(list(network.loss(network(to_images(pixels)), targets).values())).sum().backward()
         for group, worth in zip(groups, worths, strict=True):

@@ -72,6 +72,8 @@ class Compression(Slimming):
     sparse_steps: PositiveInt | None = None
     tune_steps: PositiveInt | None = None
     """Both are for each round, and are a third of `steps` by default."""
+    by_loss: bool = False
+    """Whether to skip sparse training, and prune every layer alike by what its channels do for the loss."""
     distil: bool = False
     """Whether fine-tuning also learns the features of the model as it was before the round."""
     bits: list[Literal[8, 4]] = Field(default_factory=list)
