@@ -67,6 +67,13 @@ def test_compress_meets_a_goal_in_rounds_and_reports_each_stage(cli, trained, re
     assert "another recipe, weights or goal" in cli(*arguments, "--ratio", "5").err
 
 
+def test_compress_by_loss_meets_its_goal_without_sparse_training(cli, trained, recipe_file, tmp_path):
+    recipe = recipe_file(compress={"by_loss": True, "tune_steps": 80})
+    options = "--out", "out", "--ratio", "6", "--max-ap50-loss", "10"
+    assert cli("compress", recipe, "--weights", trained("yolov2"), *options).code == 0
+    assert list(stages(tmp_path / "out/report.json")) == ["trained", "pruned", "fine-tuned", "int8"]
+
+
 def test_compress_refuses_a_loss_and_goes_on_when_it_is_allowed(cli, trained, recipe_file, tmp_path):
     recipe = recipe_file("berth", compress={"share": 0.8, "sparse_steps": 1, "tune_steps": 1})
     arguments = "compress", recipe, "--weights", trained("berth"), "--out", "out"

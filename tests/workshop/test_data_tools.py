@@ -85,6 +85,21 @@ def test_boxes_follow_their_objects_into_a_sample(recipe_for, mosaic):
         assert (image[y1:y2, x1:x2, 0] > 170).float().mean() > 0.7
 
 
+def test_background_tiles_follow_the_weights_of_the_sources(recipe_for, scenes):
+    swapped = {"labels": scenes, "rename": {"cone": "person"}}
+    sources = [swapped | {"weight": 1e6}, {"labels": scenes}]
+    class_ids = Batches(recipe_for(train=sources, augment={"background_share": 1}, batch=40))[0][1][..., 4]
+    assert class_ids.max() == 0
+
+
+def test_small_objects_reach_the_wanted_height_only_if_they_may_be_enlarged(recipe_for):
+    def tallest_px(**augment):
+        targets = Batches(recipe_for(augment={"heights_px": [90, 100]} | augment, size_px=192))[0][1]
+        return (targets[..., 3] - targets[..., 1]).max()
+
+    assert tallest_px() < 1.45 * 40 < 90 <= tallest_px(max_enlargement=3)
+
+
 def test_class_weights_choose_what_the_tiles_show(recipe_for):
     shares = []
     for weights in ({"person": 50}, {"cone": 50}):

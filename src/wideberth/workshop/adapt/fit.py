@@ -40,7 +40,8 @@ def fit(labels: Path, out: Path, steps: int, share: float, train: Train, own: Da
         val=aside,
         # The default model's features are a second teacher, which keeps what it knew of other light and clothes.
         teacher=DEFAULT_WEIGHTS,
-        augment=Augmentation(heights_px=(24, 190), background_share=0.25, occlusion_share=0.2),
+        # A camera may show only small people, and one day someone will come nearer.
+        augment=Augmentation(heights_px=(24, 190), max_enlargement=2.5, background_share=0.25, occlusion_share=0.2),
         size_px=192,
         batch=16,
         learning_rate=1e-3,

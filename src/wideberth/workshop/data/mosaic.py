@@ -19,7 +19,6 @@ from wideberth.workshop.training.recipe import Augmentation, DataSource
 IGNORED = -1
 """The class of a region where nothing is rewarded or punished."""
 MIN_TILE_PX = 28
-MAX_ENLARGEMENT = 1.4
 MIN_VISIBLE_SHARE = 0.3
 MIN_OBJECT_PX = 12
 
@@ -100,18 +99,21 @@ class MosaicSampler:
 
     def _zoomed(self, room_width: int, room_height: int, rng: np.random.Generator) -> Sample:
         """As much of a random picture as fits."""
-        index = int(np.searchsorted(self._cumulative_pictures, rng.random() * self._cumulative_pictures[-1]))
+        index = self._any_picture(rng)
         picture = self._pictures[index][0]
         size_px = np.array([picture.width_px, picture.height_px])
         scale = rng.uniform(min(self._augment.zoom), max(self._augment.zoom)) * self._size_px / size_px.max()
         return self._crop(index, np.tile(rng.random(2) * size_px, 2), scale, np.array([room_width, room_height]), rng)
+
+    def _any_picture(self, rng: np.random.Generator) -> int:
+        return int(np.searchsorted(self._cumulative_pictures, rng.random() * self._cumulative_pictures[-1]))
 
     def _tile(self, room_width: int, room_height: int, rng: np.random.Generator) -> Sample:
         room = np.array([room_width, room_height])
         low, high = self._augment.heights_px
         high = min(high, room_height, 3 * room_width)
         if high <= low or not self._objects or rng.random() < self._augment.background_share:
-            index = int(rng.integers(len(self._pictures)))
+            index = self._any_picture(rng)
             picture = self._pictures[index][0]
             scale = np.exp(rng.uniform(np.log(0.3), np.log(1.1)))
             box = np.tile(rng.random(2) * [picture.width_px, picture.height_px], 2)
@@ -119,7 +121,7 @@ class MosaicSampler:
         else:
             index, box = self._objects[np.searchsorted(self._cumulative, rng.random() * self._cumulative[-1])]
             height_px = np.exp(rng.uniform(np.log(low), np.log(high)))
-            scale = min(height_px / (box[3] - box[1]), MAX_ENLARGEMENT)
+            scale = min(height_px / (box[3] - box[1]), self._augment.max_enlargement)
             wanted = (height_px + 24) * rng.uniform([1.0, 1.2], [2.4, 2.2])
         # A strip too thin for another tile goes to this one.
         return self._crop(index, box, scale, np.where(wanted > room - MIN_TILE_PX, room, wanted), rng)

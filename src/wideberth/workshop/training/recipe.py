@@ -42,6 +42,8 @@ class Augmentation(Section):
     """For `four` and `none`: a picture's longest side, as a share of the sample's."""
     heights_px: tuple[PositiveInt, PositiveInt] = (28, 200)
     """Each packed tile is scaled so that one chosen object has a height in this range."""
+    max_enlargement: float = Field(1.4, ge=1, le=8)
+    """But no picture is enlarged more than this."""
     upright_weight: PositiveFloat = 1.0
     """How much more often a box shaped like a whole standing person is the chosen one."""
     class_weights: dict[ClassName, PositiveFloat] = Field(default_factory=dict)
