@@ -11,7 +11,7 @@ from wideberth.core.card import ModelCard, Preprocessing
 from wideberth.core.detections import Detections
 from wideberth.detect.detector import Detector, find_model
 from wideberth.detect.engines import OnnxRuntime, OpenVino, open_engine
-from wideberth.detect.pyramid import fuse
+from wideberth.detect.pyramid import fuse, level_scales
 
 
 def near_sighted(**preprocessing):
@@ -30,6 +30,14 @@ def test_a_picture_is_searched_at_every_size_that_the_model_needs_and_each_perso
     found = near_sighted(picture_side_px=768, largest_object_px=200).detect_picture(paint(boxes))
     assert found.xyxy[np.argsort(found.heights_px)] == pytest.approx(np.array(boxes), abs=6)
     assert len(near_sighted(picture_side_px=768).detect_picture(paint(boxes))) == 2
+
+
+@pytest.mark.parametrize(
+    ("size_px", "side_px"), [((640, 480), 800), ((1080, 1920), 800), ((4000, 1000), 1200), ((9000, 1), 1600)]
+)
+def test_a_panorama_gets_as_many_pixels_as_a_usual_picture(size_px, side_px):
+    sides_px = level_scales(size_px, 800, 200) * max(size_px)
+    assert sides_px[0] == pytest.approx(side_px) and sides_px[-1] <= 200 < sides_px[-2]
 
 
 def test_a_box_that_one_level_alone_finds_scores_under_one_on_which_levels_agree():

@@ -13,7 +13,7 @@ from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame
 from wideberth.detect.engines import open_engine
 from wideberth.detect.foreign import adopt
-from wideberth.detect.pyramid import fuse, level_sides_px
+from wideberth.detect.pyramid import fuse, level_scales
 from wideberth.geometry.boxes import pairwise_iou, suppress
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
@@ -106,9 +106,9 @@ class Detector:
     def detect_picture(self, rgb: np.ndarray, min_score: float = 0.3) -> Detections:
         """A model that knows only small objects sees the picture ever smaller, until any object fits."""
         frame, spec = Frame.from_pixels(1, 0.0, rgb), self.card.preprocessing
-        scales = np.array(level_sides_px(spec)) / max(frame.size_px)
-        if len(scales) == 1:
+        if spec.largest_object_px is None:
             return self.detect(frame, None, min_score)
+        scales = level_scales(frame.size_px, spec.picture_side_px, spec.largest_object_px)
         # Every other level is mirrored, so that neighbours make different mistakes.
         frames, levels = (frame, Frame.from_pixels(1, 0.0, cv2.flip(rgb, 1))), []
         for index, scale in enumerate(scales):
@@ -116,7 +116,7 @@ class Detector:
             if index % 2:
                 found.xyxy[:, [0, 2]] = frame.size_px[0] - found.xyxy[:, [2, 0]]
             levels.append(found)
-        found = fuse(levels, (spec.largest_object_px or 0) / scales, self._groups)
+        found = fuse(levels, spec.largest_object_px / scales, self._groups)
         return found[found.scores >= min_score]
 
     def merge(self, found: Detections, max_iou: float = MAX_IOU) -> Detections:

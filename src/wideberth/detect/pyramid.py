@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wideberth.core.card import Preprocessing
 from wideberth.core.detections import Detections
 from wideberth.geometry.boxes import pairwise_iou, suppress
 
 LEVEL_STEP = math.sqrt(2)
+USUAL_ASPECT = 16 / 9
 BEST_SIZE = 0.7
 """As a share of the largest object that a model was taught."""
 SPREAD_BELOW, SPREAD_ABOVE = 0.55, 0.5
@@ -18,12 +18,14 @@ MAX_IOU, SAME_IOU = 0.55, 0.6
 MAX_OBJECTS = 300
 
 
-def level_sides_px(spec: Preprocessing) -> list[float]:
-    """The picture's longest side at each level, down to where any object fits."""
-    sides_px = [float(spec.picture_side_px)]
-    while sides_px[-1] > (spec.largest_object_px or math.inf):
+def level_scales(size_px: tuple[int, int], side_px: int, largest_px: int) -> np.ndarray:
+    """From a longest side of `side_px`, down to where no object can be over `largest_px`."""
+    # A panorama would otherwise be a strip in which nobody is tall enough.
+    stretch = np.clip(math.sqrt(max(size_px) / min(size_px) / USUAL_ASPECT), 1, 2)
+    sides_px = [side_px * stretch]
+    while sides_px[-1] > largest_px:
         sides_px.append(sides_px[-1] / LEVEL_STEP)
-    return sides_px
+    return np.array(sides_px) / max(size_px)
 
 
 def fuse(levels: Sequence[Detections], largest_px: np.ndarray, class_groups: np.ndarray) -> Detections:
