@@ -20,7 +20,7 @@ BUNDLED = Path(__file__).parent.parent / "bundled"
 PAD_GREY = (114, 114, 114)
 MAX_IOU = 0.55
 VOTE_IOU = 0.7
-SURE_SHARE = 0.85
+SURE_SHARE = 0.7
 LEVEL_MIN_SCORE = 0.05
 """A level's weak boxes still count towards an object's mean score."""
 MAX_CANDIDATES, MAX_DETECTIONS = 2000, 300

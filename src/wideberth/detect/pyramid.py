@@ -49,5 +49,6 @@ def fuse(levels: Sequence[Detections], largest_px: np.ndarray, class_groups: np.
     level_scores = np.stack([(member_scores * mask).max(1) for mask in from_level.T], 1)
     scores = np.average(level_scores, 1, trust[leaders])
     votes = member_scores**2 * own_trust
-    fused = Detections(votes @ found.xyxy / votes.sum(1, keepdims=True), scores, found.class_ids[leaders])
+    class_ids = (member_scores * own_trust @ (found.class_ids[:, None] == np.arange(len(class_groups)))).argmax(1)
+    fused = Detections(votes @ found.xyxy / votes.sum(1, keepdims=True), scores, class_ids)
     return fused[np.argsort(-scores, kind="stable")]

@@ -13,7 +13,7 @@ from wideberth.detect.detector import letterbox
 from wideberth.workshop.data.dataset import Dataset
 from wideberth.workshop.evaluate import Accuracy
 from wideberth.workshop.export import save_onnx, to_onnx
-from wideberth.workshop.int8 import to_int8
+from wideberth.workshop.int8.graph import to_int8
 from wideberth.workshop.measure import Bench, Measurement
 from wideberth.workshop.models.base import Network
 from wideberth.workshop.training.batches import read_source

@@ -12,6 +12,8 @@ from onnxruntime import quantization
 
 from wideberth.detect.engines import open_engine
 from wideberth.workshop.export import INPUT_NAME
+from wideberth.workshop.int8.equalize import equalize
+from wideberth.workshop.int8.rounding import round_weights
 
 QUANTIZED_OPERATIONS = ["Conv", "Add", "Relu", "Resize", "Concat", "MaxPool"]
 COMPARED_PICTURES = 48
@@ -35,11 +37,19 @@ def to_int8(model: onnx.ModelProto, batches: Iterable[np.ndarray]) -> onnx.Model
     picture's, which clips rare objects. Whichever keeps the scores closer to float is taken.
     """
     batches = list(batches)
-    exact = _scores(model, batches[:COMPARED_PICTURES])
+    some = batches[:COMPARED_PICTURES]
+    exact, model = _scores(model, some), round_weights(equalize(_simplified(model), some), some)
     return min(
         (_quantized(model, batches, mean_extremes) for mean_extremes in (True, False)),
-        key=lambda quantized: float(np.square(_scores(quantized, batches[:COMPARED_PICTURES]) - exact).sum()),
+        key=lambda quantized: float(np.square(_scores(quantized, some) - exact).sum()),
     )
+
+
+def _simplified(model: onnx.ModelProto) -> onnx.ModelProto:
+    with tempfile.TemporaryDirectory() as folder:
+        onnx.save(model, path := Path(folder, "model.onnx"))
+        quantization.quant_pre_process(path, path, skip_symbolic_shape=True)
+        return onnx.load(path)
 
 
 def _scores(model: onnx.ModelProto, batches: list[np.ndarray]) -> np.ndarray:
@@ -55,7 +65,6 @@ def _quantized(model: onnx.ModelProto, batches: list[np.ndarray], mean_extremes:
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         onnx.save(model, source)
-        quantization.quant_pre_process(source, source, skip_symbolic_shape=True)
         quantization.quantize_static(
             source,
             target,
