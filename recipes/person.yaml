@@ -5,7 +5,7 @@ start_from: ../runs/person-dense/pruned.safetensors
 train:
   - labels: ../../shared/data/images/coco-person/train.json
     credit: COCO 2017 (Lin et al.), labelled by its crowd workers; boxes CC BY 4.0, pictures under Flickr's terms
-    weight: 1.5
+    weight: 1.8
   - labels: ../../shared/data/images/more/human-dataset.json
     pictures: ../data/human-dataset
     credit: brianhuster/human-dataset, merged on Roboflow from Open Images, COCO and street sets; declared CC BY 4.0
@@ -20,17 +20,22 @@ train:
   - labels: ../../shared/data/images/road-work/train.json
     credit: Construction Site Safety v30 on Roboflow, CC BY 4.0
     rename: {pedestrian: person, worker: person}
+  - labels: ../data/construction-safety
+    credit: Roboflow 100's construction-safety, declared CC BY 4.0
+    rename: {pedestrian: person, worker: person}
 augment:
-  heights_px: [24, 190]
-  upright_weight: 4
-  occlusion_share: 0.2
+  heights_px: [26, 200]
+  max_enlargement: 1.8
+  upright_weight: 2.5
+  occlusion_share: 0.15
 freeze: [backbone.0]
-picture_side_px: 768
+picture_side_px: 896
+level_step: 1.41
 batch: 16
-steps: 9500
-learning_rate: 0.0016
+steps: 23500
+learning_rate: 0.0014
 backbone_rate_share: 0.7
-decay_share: 0.6
+decay_share: 0.7
 ema_steps: 500
 seed: 1
-cache_gb: 8
+cache_gb: 10

@@ -38,6 +38,7 @@ augment:
   background_share: 0.12
 freeze: [backbone.0]
 picture_side_px: 896
+level_step: 1.41
 batch: 16
 steps: 9500
 learning_rate: 0.0014

@@ -36,7 +36,7 @@ def test_a_picture_is_searched_at_every_size_that_the_model_needs_and_each_perso
     ("size_px", "side_px"), [((640, 480), 800), ((1080, 1920), 800), ((4000, 1000), 1200), ((9000, 1), 1600)]
 )
 def test_a_panorama_gets_as_many_pixels_as_a_usual_picture(size_px, side_px):
-    sides_px = level_scales(size_px, 800, 200) * max(size_px)
+    sides_px = level_scales(size_px, 800, 200, 2) * max(size_px)
     assert sides_px[0] == pytest.approx(side_px) and sides_px[-1] <= 200 < sides_px[-2]
 
 

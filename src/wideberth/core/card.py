@@ -18,6 +18,8 @@ class Preprocessing(BaseModel):
     """The longest side at which a single picture is looked at."""
     largest_object_px: int | None = Field(None, ge=32)
     """The longest side of any object that it was taught. A single picture is then also looked at more coarsely."""
+    level_step: float = Field(2.0, ge=1.1, le=4)
+    """The ratio of the sides of two such looks."""
 
 
 class ModelCard(BaseModel):

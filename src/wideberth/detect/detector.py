@@ -108,7 +108,7 @@ class Detector:
         frame, spec = Frame.from_pixels(1, 0.0, rgb), self.card.preprocessing
         if spec.largest_object_px is None:
             return self.detect(frame, None, min_score)
-        scales = level_scales(frame.size_px, spec.picture_side_px, spec.largest_object_px)
+        scales = level_scales(frame.size_px, spec.picture_side_px, spec.largest_object_px, spec.level_step)
         # Every other level is mirrored, so that neighbours make different mistakes.
         frames, levels = (frame, Frame.from_pixels(1, 0.0, cv2.flip(rgb, 1))), []
         for index, scale in enumerate(scales):

@@ -8,7 +8,6 @@ import numpy as np
 from wideberth.core.detections import Detections
 from wideberth.geometry.boxes import pairwise_iou, suppress
 
-LEVEL_STEP = math.sqrt(2)
 USUAL_ASPECT = 16 / 9
 BEST_SIZE = 0.7
 """As a share of the largest object that a model was taught."""
@@ -18,13 +17,13 @@ MAX_IOU, SAME_IOU = 0.55, 0.6
 MAX_OBJECTS = 300
 
 
-def level_scales(size_px: tuple[int, int], side_px: int, largest_px: int) -> np.ndarray:
+def level_scales(size_px: tuple[int, int], side_px: int, largest_px: int, step: float) -> np.ndarray:
     """From a longest side of `side_px`, down to where no object can be over `largest_px`."""
     # A panorama would otherwise be a strip in which nobody is tall enough.
     stretch = np.clip(math.sqrt(max(size_px) / min(size_px) / USUAL_ASPECT), 1, 2)
     sides_px = [side_px * stretch]
     while sides_px[-1] > largest_px:
-        sides_px.append(sides_px[-1] / LEVEL_STEP)
+        sides_px.append(sides_px[-1] / step)
     return np.array(sides_px) / max(size_px)
 
 

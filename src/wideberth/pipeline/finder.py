@@ -17,8 +17,8 @@ from wideberth.site.scene import Scene
 PART_SHARE = 0.8
 SURE_SCORE = 0.5
 SAME_PERSON_IOU = 0.5
-FOLLOWED_IOU = 0.6
-SMALL_DOUBT, STILL_DOUBT, CORNER_DOUBT = 0.8, 0.15, 0.15
+FOLLOWED_IOU = 0.601
+SMALL_DOUBT, STILL_DOUBT, CORNER_DOUBT, SQUAT_DOUBT = 0.994, 0.15, 0.15, 0.15
 MOVING_SHARE, CORNER_SHARE = 0.05, 0.04
 
 
@@ -53,14 +53,17 @@ class Finder:
     def doubts(self, people: Detections) -> np.ndarray:
         """What to take off each score before believing in a newcomer.
 
-        Most false finds are tiny, never move, or fill a corner, where nothing shows that they are not a close-up.
+        Most false finds are tiny, never move, are wider than tall, or fill a corner, where nothing shows that they
+        are not a close-up.
         """
         sizes_px = (people.xyxy[:, 2:] - people.xyxy[:, :2]).max(1) * self._planner.scales.finest
         small = (1 - sizes_px / WANTED_HEIGHT_PX).clip(0)
         still = (1 - self._planner.change.moving_shares(people.xyxy) / MOVING_SHARE).clip(0)
         gaps_px = np.minimum(people.xyxy[:, :2], self._size_px - people.xyxy[:, 2:])
         cornered = gaps_px.max(1) < CORNER_SHARE * people.heights_px
-        return np.asarray(SMALL_DOUBT * small + np.maximum(STILL_DOUBT * still, CORNER_DOUBT * cornered))
+        squat = people.xyxy[:, 2] - people.xyxy[:, 0] > people.heights_px
+        oddest = np.max([STILL_DOUBT * still, CORNER_DOUBT * cornered, SQUAT_DOUBT * squat], 0)
+        return np.asarray(SMALL_DOUBT * small + oddest)
 
     def _in_patches(self, frame: Frame, rgb: np.ndarray, look: Look) -> Detections:
         found, cut = detect_in_patches(self._detector, rgb, frame.size_px, look.patches, self._min_score, FOLLOWED_IOU)

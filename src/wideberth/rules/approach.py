@@ -14,7 +14,7 @@ URGENCY, NEEDED_CHANCE = (0.6, 0.85), (0.5, 0.95)
 With time in hand, waiting costs nothing and many people turn away. Near the edge, waiting costs the warning.
 """
 HOLD_CHANCE = 0.3
-TURNING = 0.12
+TURNING = 0.14
 """How far a path strays over the seconds ahead, as a share of the speed."""
 ERROR_SHARE = 0.5
 MIN_SPEED = 0.1

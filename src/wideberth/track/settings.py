@@ -6,16 +6,16 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class TrackerSettings:
     # Beginning a track. A detection's belief is its score less any doubts.
-    min_score: float = 0.16
+    min_score: float = 0.158
     """Weaker detections are not looked at. Those above it may carry a track on."""
-    start_score: float = 0.33
+    start_score: float = 0.352
     start_iou: float = 0.52
     """A box that overlaps a stronger or a matched one by more is the same person."""
     neutral_score: float = 0.25
     """A track gains evidence from each belief above this, and loses it from each below."""
-    covered_discount: float = 0.27
-    confirm_evidence: float = 0.42
-    sure_score: float = 0.47
+    covered_discount: float = 0.18
+    confirm_evidence: float = 0.39
+    sure_score: float = 0.468
     """A track is confirmed only once it has been believed this much."""
 
     # For how long a track that goes unseen is kept.
@@ -36,10 +36,10 @@ class TrackerSettings:
     side_noise: float = 0.034
     end_noise: float = 0.026
     width_noise: float = 0.115
-    crowded_noise: float = 2.4
+    crowded_noise: float = 2.388
     weak_noise_power: float = 0.42
     merged_noise: float = 1.9
-    merge_gain: float = 0.05
+    merge_gain: float = 0.052
     """How much more IoU a box must have with two tracks than with one, to be taken for both."""
     hidden_share: float = 0.17
     hidden_noise: float = 30.0
@@ -53,7 +53,7 @@ class TrackerSettings:
     # How people move. Depth is up and down the picture, where the ground is foreshortened.
     first_speed: float = 1.3
     first_depth_speed: float = 0.25
-    side_acceleration: float = 0.3
+    side_acceleration: float = 0.307
     depth_acceleration: float = 0.088
     height_drift: float = 0.03
     width_drift: float = 0.08
@@ -62,10 +62,10 @@ class TrackerSettings:
     """The time in which an unseen person's speed falls to about a third."""
 
     # Matching. Costs are negative log-likelihoods.
-    max_cost: float = 18.0
+    max_cost: float = 18.992
     trial_cost: float = 2.4
     weak_weight: float = 1.4
-    appearance_weight: float = 17.0
+    appearance_weight: float = 18.532
     usual_difference: float = 0.13
     """Between two sightings of one person; only more than this costs."""
     appearance_s: float = 1.5

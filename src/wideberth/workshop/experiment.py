@@ -17,7 +17,7 @@ from wideberth.workshop.training.batches import read_source
 from wideberth.workshop.training.recipe import FolderName, Recipe
 from wideberth.workshop.training.trainer import train
 
-BUDGET_KEYS = ("classes", "train", "steps", "batch", "size_px", "picture_side_px")
+BUDGET_KEYS = ("classes", "train", "steps", "batch", "size_px", "picture_side_px", "level_step")
 
 
 class Experiment(Section):

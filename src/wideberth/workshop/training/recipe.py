@@ -110,6 +110,8 @@ class Recipe(Section):
     size_px: int = Field(256, ge=64, le=2048, multiple_of=32)
     picture_side_px: int | None = Field(None, ge=32, le=4096)
     """The longest side at which the model looks at a single picture: 512, or that of `start_from`."""
+    level_step: float | None = Field(None, ge=1.1, le=4)
+    """The ratio by which it then shrinks that picture, again and again: 2, or that of `start_from`."""
     batch: int = Field(32, ge=2, le=4096)
     """Samples a step, over all processes."""
     steps: PositiveInt = 3000

@@ -29,7 +29,10 @@ def first_network(recipe: Recipe, *, pretrained: bool) -> tuple[Network, ModelCa
     crops = recipe.augment.mosaic == "packed" and not network.fixed_size_px
     largest_px = max(min(recipe.augment.heights_px[1], recipe.size_px), 32) if crops else None
     preprocessing = Preprocessing(
-        fixed_size_px=network.fixed_size_px, picture_side_px=side_px, largest_object_px=largest_px
+        fixed_size_px=network.fixed_size_px,
+        picture_side_px=side_px,
+        largest_object_px=largest_px,
+        level_step=recipe.level_step or past.preprocessing.level_step,
     )
     return network, past.model_copy(
         update={
