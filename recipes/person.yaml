@@ -29,7 +29,7 @@ augment:
   upright_weight: 2.5
   occlusion_share: 0.15
 freeze: [backbone.0]
-picture_side_px: 896
+picture_side_px: 1024
 level_step: 1.41
 batch: 16
 steps: 23500

@@ -19,7 +19,7 @@ model:
     ema_steps: 50
     learning_rate: 0.003
   extends: yolov5s.yaml
-  compress: {share: 0.6, multiple: 16, sparse_steps: 450, tune_steps: 2600, distil: true}
+  compress: {share: 0.6, multiple: 16, sparse_steps: 450, tune_steps: 1600, distil: true}
 baselines:
   - {<<: *budget, extends: ssd.yaml}
   - {<<: *budget, extends: fast-rcnn.yaml, options: {hidden: 256, quick_training: true}}

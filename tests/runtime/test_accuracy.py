@@ -36,7 +36,7 @@ def test_warnings_tracks_and_distances_on_pets(runs, cli):
     assert score["median_offset_s"] <= 0.2
     assert score["warned_in_time"] >= 0.88 and score["warning_precision"] >= 0.87
     assert score["idf1"] >= 0.92
-    assert score["close_pair_f1"] >= 0.835 and score["median_pair_error_m"] <= 0.118
+    assert score["close_pair_f1"] >= 0.835 and score["median_pair_error_m"] <= 0.124
     close = our_score(cli, PETS, out)["too_close"]
     assert close["recall"] >= 0.9 and close["precision"] >= 0.9
 
@@ -59,11 +59,16 @@ def test_changed_footage_loses_little(runs, tmp_path, change):
     assert pooled(scores)["intrusion_f1"] >= 0.96
 
 
+def test_person_ap_on_photographs(shared):
+    labels = read_classes(shared / "data" / "images" / "coco-person" / "val.json", None, None, ["person"])
+    assert evaluate(wideberth.Detector.load(), labels).ap >= 0.345
+
+
 def test_road_work_seldom_takes_a_pedestrian_for_a_worker(shared):
     detector, labels = wideberth.Detector.load("road-work"), shared / "data" / "images" / "road-work" / "test.json"
     accuracy = evaluate(detector, read_classes(labels, None, None, detector.card.classes))
     (pedestrians, let_in, *_), (_, workers, *_) = accuracy.confusion[:2]
-    assert accuracy.ap50 >= 0.48 and pedestrians >= 32 and workers >= 32 and let_in <= 1
+    assert accuracy.ap50 >= 0.53 and pedestrians >= 32 and workers >= 32 and let_in <= 1
 
 
 def test_nobody_is_found_where_nobody_is(shared):

@@ -20,9 +20,9 @@ BUNDLED = Path(__file__).parent.parent / "bundled"
 PAD_GREY = (114, 114, 114)
 MAX_IOU = 0.55
 VOTE_IOU = 0.7
-SURE_SHARE = 0.7
-LEVEL_MIN_SCORE = 0.05
-"""A level's weak boxes still count towards an object's mean score."""
+SURE_SHARE = 0.85
+LEVEL_MIN_SCORE, LEVEL_MAX_IOU = 0.05, 0.65
+"""A level keeps weak and overlapping boxes, which the other levels may bear out."""
 MAX_CANDIDATES, MAX_DETECTIONS = 2000, 300
 
 
@@ -112,7 +112,7 @@ class Detector:
         # Every other level is mirrored, so that neighbours make different mistakes.
         frames, levels = (frame, Frame.from_pixels(1, 0.0, cv2.flip(rgb, 1))), []
         for index, scale in enumerate(scales):
-            found = self.detect(frames[index % 2], scale, min(min_score, LEVEL_MIN_SCORE))
+            found = self.detect(frames[index % 2], scale, min(min_score, LEVEL_MIN_SCORE), LEVEL_MAX_IOU)
             if index % 2:
                 found.xyxy[:, [0, 2]] = frame.size_px[0] - found.xyxy[:, [2, 0]]
             levels.append(found)

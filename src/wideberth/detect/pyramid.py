@@ -9,7 +9,7 @@ from wideberth.core.detections import Detections
 from wideberth.geometry.boxes import pairwise_iou, suppress
 
 USUAL_ASPECT = 16 / 9
-BEST_SIZE = 0.7
+BEST_SIZE = 0.6
 """As a share of the largest object that a model was taught."""
 SPREAD_BELOW, SPREAD_ABOVE = 0.55, 0.5
 """How fast trust in a level falls as it shows an object smaller or larger than that, in natural logarithms."""
