@@ -12,7 +12,9 @@ from wideberth.video.recording import VideoFile
 from wideberth.workshop.adapt import labelling, teacher
 from wideberth.workshop.adapt.cleaning import Evidence, clean
 from wideberth.workshop.adapt.comparison import Tally
+from wideberth.workshop.adapt.crowding import write_crowds
 from wideberth.workshop.adapt.frames import choose_frames
+from wideberth.workshop.data.dataset import Dataset, Picture
 from wideberth.workshop.data.labels import read_labels
 
 CLIP = BUNDLED / "demo" / "pets-demo.mp4"
@@ -42,6 +44,33 @@ def test_frames_kept_aside_come_well_after_those_trained_on():
     choice = choose_frames(VideoFile(CLIP), 20)
     assert (len(set(choice.train)), len(set(choice.aside))) == (16, 4)
     assert min(choice.aside) - max(choice.train) >= 2
+
+
+def walkers(folder, grey):
+    """A figure that takes a step in each frame, and a picture of another size."""
+    pictures = []
+    for number in range(9):
+        xyxy = np.array([box(20 + 40 * number)], float)
+        pixels = np.full((300, 400 if number else 200, 3), 120, np.uint8)
+        cv2.ellipse(pixels, (35 + 40 * number, 140), (11, 40), 0, 0, 360, (grey,) * 3, -1)
+        cv2.imwrite(str(path := folder / f"{number}.png"), pixels)
+        pictures.append(Picture(path, pixels.shape[1], 300, xyxy, np.zeros(1, int), np.zeros(1, bool)))
+    return Dataset(("person",), tuple(pictures))
+
+
+def test_every_pasted_figure_has_its_box_and_every_box_its_figure(tmp_path):
+    assert write_crowds(walkers(tmp_path, 10), tmp_path / "crowds")
+    for picture in read_labels(tmp_path / "crowds").pictures[:20]:
+        dark = cv2.imread(str(picture.path), cv2.IMREAD_GRAYSCALE) < 60
+        boxes = [np.s_[y1:y2, x1:x2] for x1, y1, x2, y2 in picture.boxes_xyxy.astype(int)]
+        assert len(boxes) > 1 and all(dark[one].mean() > 0.3 for one in boxes)
+        for one in boxes:
+            dark[one] = False
+        assert dark.sum() < 5
+
+
+def test_nobody_is_cut_out_who_does_not_stand_out(tmp_path):
+    assert not write_crowds(walkers(tmp_path, 110), tmp_path / "crowds")
 
 
 @pytest.mark.parametrize(("new", "passes"), [((90, 2), True), ((89, 0), False), ((100, 30), False)])

@@ -12,7 +12,9 @@ from wideberth.core.documents import load_document
 from wideberth.core.errors import InputError
 from wideberth.workshop.experiment import Experiment
 from wideberth.workshop.pruning.prune import prune_weights
+from wideberth.workshop.training.batches import example_images
 from wideberth.workshop.training.checkpoint import load_network, load_tensors
+from wideberth.workshop.training.distill import Distillation
 from wideberth.workshop.training.log import read_log
 from wideberth.workshop.training.optimizer import Muon
 from wideberth.workshop.training.recipe import Recipe, Slimming
@@ -80,6 +82,25 @@ def test_frozen_parts_stay_and_a_teacher_is_learnt_from(trained, recipe_for, tmp
     torch.testing.assert_close(trainer.network.backbone[0].state_dict(), before)
     log = read_log(tmp_path)
     assert log[-1]["teacher"] < 0.9 * log[0]["teacher"]
+
+
+def test_only_a_teacher_that_answers_in_the_same_form_is_imitated(trained, recipe_for, tmp_path):
+    with pytest.raises(InputError, match="imitate: the teacher must"):
+        Trainer(recipe_for("yolov5", teacher=trained("berth"), imitate=1), tmp_path, "cpu")
+    with pytest.raises(ValueError, match="imitate needs a teacher"):
+        recipe_for(imitate=1)
+
+
+def test_imitation_is_least_for_the_teacher_s_own_answers(trained, recipe_for):
+    student, teacher = (load_network(trained("berth"))[0] for _ in range(2))
+    distillation, images = Distillation(student, teacher, 1.0), example_images(recipe_for("berth"))[:8]
+    raw = student(images)
+    changes = [(0, 0), (0.5, 0), (0, 0.5), (0, -0.5)]
+    same, *others = (
+        distillation.losses(images, [(sides + wider, logits + surer) for sides, logits in raw])["imitation"]
+        for wider, surer in changes
+    )
+    assert all(same < other for other in others)
 
 
 def test_a_folder_with_other_weights_is_left_alone(trained, recipe_for, tmp_path):

@@ -18,7 +18,7 @@ def adapt(
     labels: Annotated[Path | None, typer.Option(help="Labelled pictures of your own, to compare on too.")] = None,
     feedback: Annotated[Path | None, typer.Option(metavar="DIR", help="The console's feedback folder.")] = None,
     frames: Annotated[int, typer.Option(min=10, max=2000, help="How many frames the teacher labels.")] = 120,
-    steps: Annotated[int, typer.Option(min=2, help="Training steps.")] = 2000,
+    steps: Annotated[int, typer.Option(min=2, help="Training steps.")] = 3000,
     prune: Annotated[float, typer.Option(min=0.05, max=0.8, help="The share of channels to remove.")] = 0.4,
     teacher: Annotated[str | None, typer.Option(metavar="DIR", help="A local copy of the DETR teacher.")] = None,
     device: Device = "auto",

@@ -8,6 +8,7 @@ from wideberth.core.errors import InputError
 from wideberth.core.pictures import read_picture
 from wideberth.detect.detector import BUNDLED, Detector
 from wideberth.workshop.adapt.comparison import CONDITIONS, Tally, tally
+from wideberth.workshop.adapt.crowding import write_crowds
 from wideberth.workshop.adapt.labelling import ASIDE, MARK, TRAIN
 from wideberth.workshop.compression.chain import Chain, Train
 from wideberth.workshop.data.dataset import Dataset
@@ -16,6 +17,7 @@ from wideberth.workshop.training.batches import read_source
 from wideberth.workshop.training.recipe import Augmentation, Compression, DataSource, Recipe
 
 DEFAULT_WEIGHTS = BUNDLED / "person.safetensors"
+CROWDS_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,20 @@ class Verdict:
 
 def fit(labels: Path, out: Path, steps: int, share: float, train: Train, own: Dataset | None = None) -> Verdict:
     """`own` is the user's labelled pictures, which are only measured on."""
-    aside = DataSource(labels=labels / ASIDE)
+    filmed, aside = (
+        DataSource(labels=labels / part, credit=f"footage of one camera, {MARK}") for part in (TRAIN, ASIDE)
+    )
+    crowds = filmed.model_copy(update={"labels": out / "crowds", "weight": CROWDS_WEIGHT})
+    has_crowds = write_crowds(read_source(filmed, ["person"]), crowds.labels)
     recipe = Recipe(
         name="adapted",
         classes=["person"],
-        train=[DataSource(labels=labels / TRAIN, credit=f"footage of one camera, {MARK}")],
+        train=[filmed, crowds] if has_crowds else [filmed],
         val=aside,
         # The default model's features are a second teacher, which keeps what it knew of other light and clothes.
         teacher=DEFAULT_WEIGHTS,
+        # The tracker's thresholds suit the default model's scores. Labels alone make a model sure of any leg.
+        imitate=2.0,
         # A camera may show only small people, and one day someone will come nearer.
         augment=Augmentation(heights_px=(24, 190), max_enlargement=2.5, background_share=0.25, occlusion_share=0.2),
         size_px=192,
@@ -51,7 +59,8 @@ def fit(labels: Path, out: Path, steps: int, share: float, train: Train, own: Da
         compress=Compression(share=share, by_loss=True, tune_steps=steps),
     )
     # Corrected labels make another job, which must neither reuse nor destroy the last one.
-    digest = hashlib.sha256(repr((steps, share)).encode() + DEFAULT_WEIGHTS.read_bytes())
+    digest = hashlib.sha256(recipe.model_dump_json(exclude={"train", "val", "teacher"}).encode())
+    digest.update(DEFAULT_WEIGHTS.read_bytes())
     for path in sorted(labels.glob("*/*.xml")):
         digest.update(path.read_bytes())
     outcome = Chain(recipe, out / f"model-{digest.hexdigest()[:8]}", DEFAULT_WEIGHTS, train).run(max_ap50_loss=1.0)

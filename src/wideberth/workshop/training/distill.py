@@ -1,4 +1,7 @@
-"""Learning from a trained network's features, which says far more about each picture than its boxes do."""
+"""Learning from a trained network, whose features say far more about each picture than its labels do."""
+
+from copy import deepcopy
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -6,24 +9,48 @@ from torch.nn import functional
 
 from wideberth.core.errors import InputError
 from wideberth.workshop.models.base import Network
+from wideberth.workshop.models.overlap import giou
 
 WEIGHT = 12.0
 RIDGE = 0.02
+BOX_SCORE, BOX_WEIGHT = 0.1, 2.5
 
 
 class Distillation:
-    def __init__(self, student: Network, teacher: Network) -> None:
+    def __init__(self, student: Network, teacher: Network, imitate: float) -> None:
         if not (student.taps and teacher.taps):
             raise InputError("teacher: only berth and yolov5 models can teach, or learn from a teacher")
         self._teacher = teacher.eval().requires_grad_(False)
+        if imitate and _answer_shape(student) != _answer_shape(teacher):
+            raise InputError("imitate: the teacher must have the same architecture and classes")
+        self._student, self._imitate = student, imitate
         self._learnt, self._taught = _tap(student), _tap(teacher)
 
-    def loss(self, images: Tensor) -> Tensor:
-        """Call it once the student has seen `images`."""
+    def losses(self, images: Tensor, raw: Any) -> dict[str, Tensor]:
+        """`raw` is what the student has just made of `images`."""
         with torch.no_grad():
-            self._teacher(images)
+            taught = self._teacher(images)
         pairs = zip(self._learnt.values(), self._taught.values(), strict=True)
-        return WEIGHT * torch.stack([_unexplained_share(*pair) for pair in pairs]).mean()
+        losses = {"teacher": WEIGHT * torch.stack([_unexplained_share(*pair) for pair in pairs]).mean()}
+        if self._imitate:
+            disagreement = _disagreement(*self._student.decode(raw), *self._teacher.decode(taught))
+            losses["imitation"] = self._imitate * disagreement
+        return losses
+
+
+@torch.no_grad()
+def _answer_shape(network: Network) -> torch.Size:
+    blank = next(network.parameters()).new_zeros(1, 3, 64, 64)
+    return network.decode(deepcopy(network).eval()(blank))[1].shape
+
+
+def _disagreement(boxes: Tensor, scores: Tensor, taught_boxes: Tensor, taught_scores: Tensor) -> Tensor:
+    """In every cell's scores, and in its box where the teacher sees something."""
+    weights = taught_scores.amax(-1)
+    seen = weights > BOX_SCORE
+    overlap = ((1 - giou(boxes[seen].float(), taught_boxes[seen])) * weights[seen]).sum()
+    score = functional.binary_cross_entropy(scores.float(), taught_scores, reduction="sum")
+    return (score + BOX_WEIGHT * overlap) / taught_scores.sum().clamp(min=1)
 
 
 def _tap(network: Network) -> dict[str, Tensor]:

@@ -100,6 +100,8 @@ class Recipe(Section):
     options: dict[str, Any] = Field(default_factory=dict)
     start_from: RelativePath | None = None
     teacher: RelativePath | None = None
+    imitate: float = Field(0.0, ge=0)
+    """The weight of the teacher's own scores and boxes, against 1 for the labels."""
     pretrained: bool = True
     freeze: list[str] = Field(default_factory=list)
     train: list[DataSource] = Field(min_length=1)
@@ -141,6 +143,12 @@ class Recipe(Section):
     def _weighs_its_own_classes(self) -> "Recipe":
         if strangers := set(self.augment.class_weights) - set(self.classes):
             raise ValueError(f"augment.class_weights names {sorted(strangers)}, which are not among the classes")
+        return self
+
+    @model_validator(mode="after")
+    def _has_someone_to_imitate(self) -> "Recipe":
+        if self.imitate and not self.teacher:
+            raise ValueError("imitate needs a teacher")
         return self
 
     @field_validator("classes")

@@ -60,7 +60,7 @@ class Trainer:
         self._distillation = None
         if recipe.teacher and self.step < recipe.steps:
             teacher = load_network(recipe.teacher)[0].to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-            self._distillation = Distillation(self.network, teacher)
+            self._distillation = Distillation(self.network, teacher, recipe.imitate)
 
     def run(self, report: Report = lambda step, losses: None) -> Path:
         """Train to the recipe's last step, and return the file of averaged weights."""
@@ -107,7 +107,7 @@ class Trainer:
             raw = model(images)
         losses = self.network.loss(raw, targets)
         if self._distillation:
-            losses["teacher"] = self._distillation.loss(images)
+            losses |= self._distillation.losses(images, raw)
         if self._sparsifier:
             losses["sparsity"] = self._sparsifier.penalty()
         total = torch.stack(list(losses.values())).sum()
