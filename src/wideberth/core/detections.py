@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+MAX_IOU = 0.55
+"""Two boxes that overlap by more are taken for one object."""
+MAX_DETECTIONS = 300
+
 
 @dataclass(frozen=True, slots=True)
 class Detections:

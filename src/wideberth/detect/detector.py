@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from wideberth.core.card import CARD_KEY, ModelCard, Preprocessing
-from wideberth.core.detections import Detections
+from wideberth.core.detections import MAX_DETECTIONS, MAX_IOU, Detections
 from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame
 from wideberth.detect.engines import open_engine
@@ -18,12 +18,11 @@ from wideberth.geometry.boxes import pairwise_iou, suppress
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 PAD_GREY = (114, 114, 114)
-MAX_IOU = 0.55
 VOTE_IOU = 0.7
 SURE_SHARE = 0.85
 LEVEL_MIN_SCORE, LEVEL_MAX_IOU = 0.05, 0.65
 """A level keeps weak and overlapping boxes, which the other levels may bear out."""
-MAX_CANDIDATES, MAX_DETECTIONS = 2000, 300
+MAX_CANDIDATES = 2000
 
 
 def find_model(name: str | Path, folder: Path = Path()) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wideberth.core.detections import Detections
+from wideberth.core.detections import MAX_DETECTIONS, MAX_IOU, Detections
 from wideberth.geometry.boxes import pairwise_iou, suppress
 
 USUAL_ASPECT = 16 / 9
@@ -13,8 +13,7 @@ BEST_SIZE = 0.6
 """As a share of the largest object that a model was taught."""
 SPREAD_BELOW, SPREAD_ABOVE = 0.55, 0.5
 """How fast trust in a level falls as it shows an object smaller or larger than that, in natural logarithms."""
-MAX_IOU, SAME_IOU = 0.55, 0.6
-MAX_OBJECTS = 300
+SAME_IOU = 0.6
 
 
 def level_scales(size_px: tuple[int, int], side_px: int, largest_px: int, step: float) -> np.ndarray:
@@ -42,7 +41,7 @@ def fuse(levels: Sequence[Detections], largest_px: np.ndarray, class_groups: np.
     trust = np.exp(penalty.min(1, keepdims=True) - penalty)
     own_trust, groups = (trust * from_level).sum(1).clip(1e-6), class_groups[found.class_ids]
 
-    leaders = suppress(found.xyxy, found.scores * own_trust, groups + 1, MAX_IOU)[:MAX_OBJECTS]
+    leaders = suppress(found.xyxy, found.scores * own_trust, groups + 1, MAX_IOU)[:MAX_DETECTIONS]
     overlaps = pairwise_iou(found.xyxy[leaders], found.xyxy) * (groups[leaders, None] == groups)
     member_scores = ((overlaps > SAME_IOU) & (overlaps == overlaps.max(0, initial=0.0))) * found.scores
     level_scores = np.stack([(member_scores * mask).max(1) for mask in from_level.T], 1)

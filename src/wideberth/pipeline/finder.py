@@ -7,10 +7,10 @@ import numpy as np
 
 from wideberth.attention.planner import Look, Planner, Sweep
 from wideberth.attention.scales import LARGEST_FOUND_PX, WANTED_HEIGHT_PX
-from wideberth.core.detections import Detections
+from wideberth.core.detections import MAX_IOU, Detections
 from wideberth.core.frame import Frame
 from wideberth.detect.collage import detect_in_patches
-from wideberth.detect.detector import MAX_IOU, Detector
+from wideberth.detect.detector import Detector
 from wideberth.geometry.boxes import pairwise_iou, shares_within
 from wideberth.site.scene import Scene
 
