@@ -47,7 +47,7 @@ def fit(labels: Path, out: Path, steps: int, share: float, train: Train, own: Da
         # The default model's features are a second teacher, which keeps what it knew of other light and clothes.
         teacher=DEFAULT_WEIGHTS,
         # The tracker's thresholds suit the default model's scores. Labels alone make a model sure of any leg.
-        imitate=2.0,
+        imitate=1.0,
         # A camera may show only small people, and one day someone will come nearer.
         augment=Augmentation(heights_px=(24, 190), max_enlargement=2.5, background_share=0.25, occlusion_share=0.2),
         size_px=192,
