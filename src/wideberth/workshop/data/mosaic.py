@@ -53,7 +53,8 @@ class MosaicSampler:
                 upright = height > 1.8 * width and box[3] < picture.height_px - 2
                 self._objects.append((index, box))
                 # The root keeps crowded pictures from taking over, and tiny boxes hold little to learn from.
-                weight = source.weight / np.sqrt(len(boxes)) * min(1.0, height / (2 * augment.heights_px[0])) ** 2
+                worth = min(1.0, height * augment.max_enlargement / (3 * augment.heights_px[0])) ** 2
+                weight = source.weight / np.sqrt(len(boxes)) * worth
                 weight *= augment.class_weights.get(classes[class_id], 1.0)
                 weights.append(weight * (augment.upright_weight if upright else 1.0))
         self._cumulative = np.cumsum(weights)
@@ -122,7 +123,7 @@ class MosaicSampler:
             index, box = self._objects[np.searchsorted(self._cumulative, rng.random() * self._cumulative[-1])]
             height_px = np.exp(rng.uniform(np.log(low), np.log(high)))
             scale = min(height_px / (box[3] - box[1]), self._augment.max_enlargement)
-            wanted = (height_px + 24) * rng.uniform([1.0, 1.2], [2.4, 2.2])
+            wanted = (scale * (box[3] - box[1]) + 24) * rng.uniform([1.0, 1.2], [2.4, 2.2])
         # A strip too thin for another tile goes to this one.
         return self._crop(index, box, scale, np.where(wanted > room - MIN_TILE_PX, room, wanted), rng)
 
