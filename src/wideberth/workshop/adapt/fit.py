@@ -54,7 +54,7 @@ def fit(labels: Path, out: Path, steps: int, share: float, train: Train, own: Da
         batch=16,
         learning_rate=1e-3,
         ema_steps=50,
-        cache_gb=1,
+        cache_gb=2,  # holds the frames and the crowds at 1080p
         # Pruning by scales would take mostly deep channels, which hold what the model knows and cost little time.
         compress=Compression(share=share, by_loss=True, tune_steps=steps),
     )
