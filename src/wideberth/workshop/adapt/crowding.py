@@ -62,7 +62,7 @@ def _crowd(frame: Picture, cutouts: Sequence[np.ndarray], path: Path, rng: np.ra
     rgb, xyxy, ignored = read_picture(frame.path).copy(), frame.boxes_xyxy, frame.ignored
     size_px = np.array([frame.width_px, frame.height_px])
     for _ in range(PEOPLE_A_PICTURE):
-        cutout = cutouts[rng.integers(len(cutouts))][:, :: rng.choice([1, -1])]
+        cutout = cutouts[int(rng.integers(len(cutouts)))][:, :: rng.choice([1, -1])]
         if (~ignored).any() and rng.random() < MEETING_SHARE:
             x1, y1, x2, y2 = rng.choice(xyxy[~ignored])
             height_px = (y2 - y1) * rng.uniform(0.9, 1.15)
