@@ -24,9 +24,9 @@ from wideberth import Detector
 from wideberth.core.card import PEOPLE_NAMES
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import read_picture
-from wideberth.detect.engines import OpenVino
-from wideberth.detect.foreign import adopt
 from wideberth.geometry.boxes import to_xywh
+from wideberth.perception.detect.engines import OpenVino
+from wideberth.perception.detect.foreign import adopt
 from wideberth.video.recording import VideoFile
 
 COCO_PERSON = SHARED / "data" / "images" / "coco-person"

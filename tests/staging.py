@@ -9,12 +9,12 @@ import numpy as np
 from wideberth.core.card import ModelCard
 from wideberth.core.detections import Detections
 from wideberth.core.track import Track
-from wideberth.detect.detector import Detector
-from wideberth.rules.admission import Admission
+from wideberth.perception.detect.detector import Detector
+from wideberth.perception.detection_filter import DetectionFilter
+from wideberth.perception.track.tracker import Tracker
 from wideberth.rules.rulebook import Rulebook
+from wideberth.site.camera import Camera
 from wideberth.site.scene import Scene
-from wideberth.site.schema import Camera
-from wideberth.track.tracker import Tracker
 
 SIZE = (1000, 800)
 SQUARE = [[400, 300], [700, 300], [700, 600], [400, 600]]
@@ -50,7 +50,7 @@ class Stage:
     def __init__(self, classes=("person",), fps=10, **camera):
         self.scene, self.fps, self.time_s = scene_of(**camera), fps, 0.0
         self.tracker, self.rules = Tracker(SIZE, classes), Rulebook(self.scene)
-        self.admission, self.tracks = Admission(self.scene), []
+        self.admission, self.tracks = DetectionFilter(self.scene), []
 
     def judge(self, tracks_at, seconds, clock=lambda t: None, disarmed=()):
         """Give tracks straight to the rules."""

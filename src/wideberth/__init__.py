@@ -14,11 +14,16 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]  # 
 if TYPE_CHECKING:
     from wideberth.core.errors import InputError
     from wideberth.core.event import Event
-    from wideberth.detect.detector import Detector
+    from wideberth.perception.detect.detector import Detector
     from wideberth.pipeline.api import watch
 
 __all__ = ["Detector", "Event", "InputError", "watch"]
-_HOMES = {"Detector": "detect.detector", "Event": "core.event", "InputError": "core.errors", "watch": "pipeline.api"}
+_HOMES = {
+    "Detector": "perception.detect.detector",
+    "Event": "core.event",
+    "InputError": "core.errors",
+    "watch": "pipeline.api",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,8 +11,8 @@ import onnx
 import pytest
 
 import wideberth
-from wideberth.detect.detector import BUNDLED, Detector
 from wideberth.geometry.boxes import pairwise_iou
+from wideberth.perception.detect.detector import BUNDLED, Detector
 from wideberth.video.recording import VideoFile
 
 DEMO = BUNDLED / "demo"

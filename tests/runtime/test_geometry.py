@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from wideberth.detect.collage import pack
-from wideberth.geometry.boxes import intersections, pairwise_iou, suppress
+from wideberth.geometry.boxes import intersections, nms, pairwise_iou
 from wideberth.geometry.ground import GroundPlane
 from wideberth.geometry.matching import match
 from wideberth.geometry.polygons import Polygons
+from wideberth.perception.detect.mosaic import pack
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
@@ -58,7 +58,7 @@ def test_suppression_leaves_no_overlap_and_drops_nothing_else(rng):
         rng.random(30),
         rng.integers(2, size=30),
     )
-    kept = suppress(boxes, scores, groups, 0.4)
+    kept = nms(boxes, scores, groups, 0.4)
     beaten = (
         (pairwise_iou(boxes, boxes[kept]) > 0.4) & (groups[:, None] == groups[kept]) & (scores[:, None] < scores[kept])
     )

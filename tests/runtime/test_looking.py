@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from staging import SIZE, SQUARE, Stage, box_at, paint, red_box_detector
 
-from wideberth.attention.cadence import Cadence
 from wideberth.core.card import Preprocessing
 from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
+from wideberth.perception.region_detector import without_torsos
+from wideberth.perception.roi.cadence import Cadence
 from wideberth.pipeline.camera import CameraPipeline
-from wideberth.pipeline.finder import without_torsos
-from wideberth.site.schema import Camera
+from wideberth.site.camera import Camera
 
 
 def watch(picture_at, seconds, detector=None, fps=10, size=SIZE, **camera):

@@ -113,7 +113,7 @@ def test_close_episodes_are_found_once_and_repeats_are_false(tmp_path):
 
 
 def test_the_command_prints_a_table(cli):
-    from wideberth.detect.detector import BUNDLED
+    from wideberth.perception.detect.detector import BUNDLED
 
     Path("out").mkdir()
     Path("out/events.jsonl").write_text(json.dumps(alarm(3.2, zone="carriageway") | {"camera": "pets-demo"}))

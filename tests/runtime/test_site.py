@@ -8,10 +8,11 @@ from staging import scene_of
 
 from wideberth.core.documents import validate
 from wideberth.core.errors import InputError
+from wideberth.site.camera import MAX_SHAPES, MAX_SIDE_PX
 from wideberth.site.editing import edit_site
 from wideberth.site.load import load_site
 from wideberth.site.schedule import Schedule
-from wideberth.site.schema import MAX_CAMERAS, MAX_CHANNELS, MAX_SHAPES, MAX_SIDE_PX, Site
+from wideberth.site.schema import MAX_CAMERAS, MAX_CHANNELS, Site
 from wideberth.site.secrets import SECRETS_FILE
 from wideberth.site.shapes import MAX_GROUND_POINTS
 from wideberth.site.variables import expand

@@ -3,8 +3,8 @@ import pytest
 from staging import SIZE, Stage, box_at, paint
 
 from wideberth.core.detections import Detections
-from wideberth.track.appearance import describe
-from wideberth.track.tracker import Tracker
+from wideberth.perception.track.appearance import describe
+from wideberth.perception.track.tracker import Tracker
 
 
 def test_identity_holds_behind_an_obstacle():

@@ -8,7 +8,7 @@ from staging import box_at, paint, red_box_detector, write_clip
 
 from wideberth.core.errors import InputError
 from wideberth.pipeline.camera import CameraPipeline
-from wideberth.site.schema import Camera
+from wideberth.site.camera import Camera
 from wideberth.video.clock import StreamClock
 from wideberth.video.recording import FrameFolder, VideoFile
 from wideberth.video.writer import VideoWriter

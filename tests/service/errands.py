@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import partial
 
-from wideberth.placement.job import Context, NotHereError
+from wideberth.runtime.job import Context, NotHereError
 
 
 @dataclass

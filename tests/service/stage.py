@@ -6,7 +6,7 @@ import numpy as np
 from service.parts import HttpServer
 
 from wideberth.core.card import ModelCard
-from wideberth.detect.detector import Detector
+from wideberth.perception.detect.detector import Detector
 from wideberth.pipeline.opening import Detectors
 
 SIZE_PX = WIDTH, HEIGHT = 320, 240

@@ -64,7 +64,7 @@ def test_a_message_that_is_refused_holds_up_no_other_and_is_not_given_up(receive
 
 
 def test_a_backlog_larger_than_memory_holds_is_all_delivered(receiver, serve, monkeypatch):
-    monkeypatch.setattr("wideberth.notify.courier.MAX_HELD", 10)
+    monkeypatch.setattr("wideberth.notify.delivery.MAX_HELD", 10)
     receiver.stop()
     service = serve({}, notify={"hook": webhook(receiver)}).service
     service.publish(events := [intrusion(age_s=100 - step) for step in range(45)])

@@ -14,9 +14,9 @@ from service.stage import INSIDE, MjpegCamera, film, picture
 
 import wideberth
 from wideberth.cli.watch import DEMO_SITE
-from wideberth.detect.detector import find_model
+from wideberth.perception.detect.detector import find_model
 from wideberth.pipeline.run import Run
-from wideberth.placement.cluster import Cluster
+from wideberth.runtime.cluster import Cluster
 from wideberth.site.load import load_site
 
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="needs Ray, which the cluster extra installs")
@@ -38,9 +38,7 @@ def nodes(head, monkeypatch):
 @needs_ray
 def test_a_recording_that_a_node_lacks_is_watched_by_the_driver(nodes, tmp_path, monkeypatch):
     warnings = []
-    monkeypatch.setattr(
-        "wideberth.placement.dispatcher.log.warning", lambda text, *parts: warnings.append(text % parts)
-    )
+    monkeypatch.setattr("wideberth.runtime.dispatcher.log.warning", lambda text, *parts: warnings.append(text % parts))
     events = wideberth.watch(
         source := film(tmp_path / "gate.mp4", [picture()] * 3), out=tmp_path, cluster=nodes.address
     )
@@ -80,7 +78,7 @@ def test_a_live_camera_is_unknown_while_its_node_is_dead_and_is_then_watched_on_
     nodes, stack, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("GATE_PASSWORD", PASSWORD)
-    monkeypatch.setattr("wideberth.placement.dispatcher.REPLACEMENT_WAIT_S", 2)
+    monkeypatch.setattr("wideberth.runtime.dispatcher.REPLACEMENT_WAIT_S", 2)
     second, feeds = nodes.add_second(), {name: stack.enter_context(MjpegCamera()) for name in ("north", "south")}
     login = "//viewer:${GATE_PASSWORD}@"
     site = write_site(tmp_path, {name: camera_keys(feed.url.replace("//", login)) for name, feed in feeds.items()})
@@ -131,7 +129,7 @@ def test_a_wrong_token_is_named(nodes, cli, monkeypatch, demo_start):
     ],
 )
 def test_a_cluster_that_cannot_be_used_exits_2(cli, tmp_path, monkeypatch, command, address, has_ray, cause):
-    monkeypatch.setattr("wideberth.placement.cluster.find_spec", lambda _: has_ray)
+    monkeypatch.setattr("wideberth.runtime.cluster.find_spec", lambda _: has_ray)
     site = write_site(tmp_path, {"gate": {"source": str(DEMO_SITE.with_name("pets-demo.mp4"))}})
     port = ["--port", 0] if command == "serve" else []
     outcome = cli(command, site, *port, "--cluster", address.format(port=free_port()))

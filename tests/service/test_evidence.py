@@ -15,7 +15,7 @@ from service.running import camera_keys, write_site
 from service.stage import FPS, INSIDE, OUTSIDE, RedDetectors, film, find_red, picture, walk
 
 import wideberth
-from wideberth.video.tape import Chunk, Tape
+from wideberth.video.packet_buffer import Chunk, PacketBuffer
 
 WINDOW = [[20, 20], [100, 20], [100, 80], [20, 80]]
 
@@ -62,7 +62,7 @@ def test_a_clip_is_the_cameras_own_video_from_a_keyframe_seconds_before_the_entr
 
 def test_a_cut_holds_one_connection_from_a_keyframe_and_the_tape_stays_short():
     old, new = (SimpleNamespace(intra_only=False, name=name) for name in ("old", "new"))
-    tape = Tape(keep_s=9)
+    tape = PacketBuffer(keep_s=9)
     for second in range(30):  # a keyframe every four seconds, and a reconnection between two of them
         tape.add(Chunk(old if second < 26 else new, b"", second % 4 == 0, second, second))
     assert [chunk.arrived_s for chunk in tape.cut(0, 23, 40)] == list(range(20, 26))

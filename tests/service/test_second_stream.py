@@ -11,7 +11,7 @@ from service.running import camera_keys, write_site
 from service.stage import INSIDE, SIZE_PX, film, picture
 
 from wideberth.video.clips import remux
-from wideberth.video.tape import Chunk, Encoding
+from wideberth.video.packet_buffer import Chunk, Encoding
 
 WINDOW = [[20, 20], [100, 20], [100, 80], [20, 80]]
 
@@ -82,7 +82,7 @@ def test_a_stream_or_device_that_is_not_there_exits_2(command, keys, cause, cli,
 
 
 def test_the_decoder_that_is_made_for_a_device_gets_the_streams_parameters(entry_film, monkeypatch):
-    monkeypatch.setattr("wideberth.video.tape.accelerator", lambda _: None)  # so it decodes in software
+    monkeypatch.setattr("wideberth.video.packet_buffer.accelerator", lambda _: None)  # so it decodes in software
     with av.open(entry_film) as container:
         decoder = Encoding(container.streams.video[0]).new_decoder(device="cuda")
         pictures = [decoded for packet in container.demux(video=0) for decoded in decoder.decode(packet)]

@@ -38,7 +38,7 @@ def event(age_s=0, kind="intrusion", camera="gate", zone="pit", **details):
 
 def add(store, events):
     incidents = [Incident(one.id, one.unix_s, one.unix_s, 1, (320, 240), one) for one in events]
-    assert store.journal.write(partial(records.add_events, events=events, incidents=incidents), 60)
+    assert store.writer.write(partial(records.add_events, events=events, incidents=incidents), 60)
 
 
 def test_an_event_comes_back_as_it_went_in(store):

@@ -20,9 +20,9 @@ from service.stage import INSIDE, YARD, MjpegCamera, RedDetectors, film, find_re
 
 import wideberth
 from wideberth.pipeline.link import Link
-from wideberth.site.schema import Camera
+from wideberth.site.camera import Camera
+from wideberth.video.packet_buffer import PacketBuffer
 from wideberth.video.sources import as_live, open_source
-from wideberth.video.tape import Tape
 
 
 def kinds(api):
@@ -114,7 +114,9 @@ def test_a_slow_detector_skips_frames_and_stays_on_the_newest(stack, serve, capl
     camera.show(INSIDE)
     monkeypatch.setattr(logging.getLogger("wideberth"), "handlers", [caplog.handler])
     tapes = []
-    monkeypatch.setattr("wideberth.service.recorder.Tape", lambda keep_s: tapes.append(Tape(keep_s)) or tapes[-1])
+    monkeypatch.setattr(
+        "wideberth.service.recorder.PacketBuffer", lambda keep_s: tapes.append(PacketBuffer(keep_s)) or tapes[-1]
+    )
     running = serve({"gate": camera_keys(camera.url)}, detectors=RedDetectors(slow))
     api = running.api
     health = wait_for(lambda: (found := api.camera())["frames"] > 100 and found["overloaded"] and found)

@@ -20,14 +20,14 @@ from service.running import camera_keys, write_site
 from service.stage import INSIDE, MjpegCamera, RedDetectors, find_red
 
 import wideberth
-from wideberth.attention.cadence import INTERVAL_S
+from wideberth.perception.roi.cadence import INTERVAL_S
 from wideberth.pipeline.overload import Overload
 from wideberth.pipeline.plan import Located
-from wideberth.placement.dispatcher import Dispatcher
-from wideberth.placement.job import Context, NotHereError, WorkerLostError
-from wideberth.placement.machine import Machine
-from wideberth.placement.turns import Turns
-from wideberth.placement.venue import HERE
+from wideberth.runtime.dispatcher import Dispatcher
+from wideberth.runtime.job import Context, NotHereError, WorkerLostError
+from wideberth.runtime.machine import Machine
+from wideberth.runtime.turns import Turns
+from wideberth.runtime.venue import HERE
 from wideberth.video.address import device_address, url_address
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers through /proc")
@@ -44,7 +44,7 @@ def workers_of(parent):
 
 def is_worker(pid):
     with suppress(OSError):
-        return b"placement.worker_main" in Path(f"/proc/{pid}/cmdline").read_bytes()
+        return b"runtime.worker_main" in Path(f"/proc/{pid}/cmdline").read_bytes()
     return False
 
 
@@ -159,7 +159,7 @@ def test_a_frozen_worker_is_never_shown_as_clear_and_is_replaced(feeds, serve, m
     api.wait_for_zone("unknown", "south")
     assert api.camera("south")["reason"] == "its worker does not answer"
     with monkeypatch.context() as impatient:
-        impatient.setattr("wideberth.placement.crew.MAX_SILENT_S", 1)
+        impatient.setattr("wideberth.runtime.crew.MAX_SILENT_S", 1)
         assert [event["camera"] for event in api.wait_for_events("offline")] == ["south"]
     feeds["south"].show(INSIDE)
     assert api.get(api.wait_for_clip(kind="intrusion")["snapshot"]).is_success
@@ -189,7 +189,7 @@ def run_errands(*errands):
 
 
 def test_a_job_that_kills_every_worker_is_given_up_and_never_reaches_the_driver(monkeypatch):
-    monkeypatch.setattr("wideberth.placement.dispatcher.MAX_CRASHES", 2)
+    monkeypatch.setattr("wideberth.runtime.dispatcher.MAX_CRASHES", 2)
     run_errands(Errand(Whereabouts), crashing := Errand(Crashing))
     assert crashing.heard == ["lost"]
     assert isinstance(crashing.endings[0], WorkerLostError) and "status 3" in str(crashing.endings[0])

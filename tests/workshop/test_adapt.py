@@ -7,7 +7,7 @@ import pytest
 
 from wideberth import Detector
 from wideberth.core.detections import Detections
-from wideberth.detect.detector import BUNDLED
+from wideberth.perception.detect.detector import BUNDLED
 from wideberth.video.recording import VideoFile
 from wideberth.workshop.adapt import labelling, teacher
 from wideberth.workshop.adapt.cleaning import Evidence, clean

@@ -3,7 +3,7 @@ import json
 import onnx
 import pytest
 
-from wideberth.detect.detector import Detector
+from wideberth.perception.detect.detector import Detector
 from wideberth.workshop import measure, quantize
 from wideberth.workshop.compression.goal import Goal
 from wideberth.workshop.measure import Cost

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from wideberth.detect.engines import OnnxRuntime
+from wideberth.perception.detect.engines import OnnxRuntime
 from wideberth.workshop.export import to_onnx
 from wideberth.workshop.int8 import graph
 from wideberth.workshop.int8.equalize import equalize

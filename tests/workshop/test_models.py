@@ -4,7 +4,7 @@ import torch
 
 import wideberth
 from wideberth.core.errors import InputError
-from wideberth.detect.engines import open_engine
+from wideberth.perception.detect.engines import open_engine
 from wideberth.workshop.data.labels import read_labels
 from wideberth.workshop.evaluate import evaluate, open_detector
 from wideberth.workshop.export import Deployed

@@ -27,7 +27,7 @@ def adapt(
     require_extra("train", (*TRAIN_MODULES, "transformers"))
     from wideberth.cli.terminal import progress_bar, stdout
     from wideberth.core.card import PEOPLE_NAMES
-    from wideberth.detect.detector import Detector
+    from wideberth.perception.detect.detector import Detector
     from wideberth.video.recording import VideoFile
     from wideberth.workshop.adapt.fit import fit
     from wideberth.workshop.adapt.labelling import label_footage

@@ -29,8 +29,8 @@ def detect(
     from wideberth.core.files import write_atomically
     from wideberth.core.parallel import map_in_order
     from wideberth.core.pictures import read_picture
-    from wideberth.detect.detector import Detector
     from wideberth.geometry.boxes import to_xywh
+    from wideberth.perception.detect.detector import Detector
 
     if json_file and (json_file.is_dir() or (json_file.exists() and json_file.suffix.lower() != ".json")):
         raise InputError(f"--json {json_file}: exists and is not a .json file")

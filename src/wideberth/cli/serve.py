@@ -39,7 +39,7 @@ def serve(
     from wideberth.console.server import ConsoleServer, listen
     from wideberth.core.files import write_atomically
     from wideberth.pipeline.opening import Detectors
-    from wideberth.placement.choice import choose_venue
+    from wideberth.runtime.choice import choose_venue
     from wideberth.service.service import Service
     from wideberth.site.editing import NEW_SITE
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from wideberth.core.view import View
+from wideberth.core.result import FrameResult
 from wideberth.draw.plan import Plan
 from wideberth.draw.style import CLOSE, LINE, PATH, PERSON, STATUS_COLOURS, outline, pixel, tag
 from wideberth.site.scene import Scene
@@ -22,7 +22,7 @@ class Overlay:
         plan_size_px = 2 * round(PLAN_WIDTH_SHARE * height / 2), height
         self._plan = Plan(scene, scene.ground, plan_size_px) if scene.ground and with_plan else None
 
-    def draw(self, view: View) -> np.ndarray:
+    def draw(self, view: FrameResult) -> np.ndarray:
         """RGB pixels. The picture is scaled so that the lettering is readable and encoding stays cheap."""
         canvas = view.frame.rgb(self._size_px).copy()
         self._draw_places(canvas, view)
@@ -30,7 +30,7 @@ class Overlay:
         tag(canvas, f"{view.frame.time_s:.1f} s", (0, canvas.shape[0]), PERSON)
         return canvas if self._plan is None else np.hstack([canvas, self._plan.draw(view, self._ahead_s)])
 
-    def _draw_places(self, canvas: np.ndarray, view: View) -> None:
+    def _draw_places(self, canvas: np.ndarray, view: FrameResult) -> None:
         scene, scale = self._scene, self._scale
         for mask in scene.masks_xy:
             outline(canvas, mask * scale, STATUS_COLOURS["disarmed"], 0.5)
@@ -49,7 +49,7 @@ class Overlay:
             rightwards, leftwards = view.line_counts[name].values()
             tag(canvas, f"{name}: {rightwards} L-R, {leftwards} R-L", ends[ends[:, 1].argmax()] * scale + [0, 20], LINE)
 
-    def _draw_people(self, canvas: np.ndarray, view: View) -> None:
+    def _draw_people(self, canvas: np.ndarray, view: FrameResult) -> None:
         feet = {track.id: np.multiply(track.foot_xy, self._scale) for track in view.tracks}
         for track in view.tracks:
             corners, foot = np.multiply(track.xyxy, self._scale), feet[track.id]

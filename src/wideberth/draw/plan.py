@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import shapely
 
-from wideberth.core.view import View
+from wideberth.core.result import FrameResult
 from wideberth.draw.style import CLOSE, INK, LINE, PATH, PERSON, STATUS_COLOURS, outline, pixel, tag
 from wideberth.geometry.ground import GroundPlane
 from wideberth.site.scene import Scene
@@ -42,7 +42,7 @@ class Plan:
                 cv2.line(self._background, pixel(part[0]), pixel(part[-1]), LINE, 2, cv2.LINE_AA)
         tag(self._background, f"grid: {step_m} m", (6, size_px[1] - 6), STATUS_COLOURS["disarmed"])
 
-    def draw(self, view: View, ahead_s: float) -> np.ndarray:
+    def draw(self, view: FrameResult, ahead_s: float) -> np.ndarray:
         canvas = self._background.copy()
         for zone in view.zones:
             for part in self._zones[zone.name]:

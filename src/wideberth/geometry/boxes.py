@@ -34,7 +34,7 @@ def to_xywh(xyxy: np.ndarray) -> np.ndarray:
     return np.concatenate([xyxy[..., :2], xyxy[..., 2:] - xyxy[..., :2]], axis=-1)
 
 
-def suppress(xyxy: np.ndarray, scores: np.ndarray, groups: np.ndarray, max_iou: float) -> np.ndarray:
+def nms(xyxy: np.ndarray, scores: np.ndarray, groups: np.ndarray, max_iou: float) -> np.ndarray:
     """Non-maximum suppression within each group: the indices of the boxes to keep, best first."""
     kept = cv2.dnn.NMSBoxesBatched(to_xywh(xyxy).tolist(), scores.tolist(), groups.tolist(), 0.0, max_iou)
     return np.array(kept, np.intp)

@@ -9,16 +9,16 @@ from dataclasses import dataclass, replace
 from wideberth.core.errors import InputError
 from wideberth.core.event import Event, ZoneState
 from wideberth.core.frame import Frame
+from wideberth.core.result import FrameResult
 from wideberth.core.status import CameraState, CameraStatus
-from wideberth.core.view import View
-from wideberth.detect.detector import Detector
+from wideberth.perception.detect.detector import Detector
 from wideberth.pipeline.camera import CameraPipeline, check_model_fits
 from wideberth.pipeline.continuity import Takeover
 from wideberth.pipeline.link import Link
 from wideberth.pipeline.overload import Overload
 from wideberth.pipeline.privacy import Privacy
+from wideberth.site.camera import Camera
 from wideberth.site.scene import WHOLE_PICTURE, Scene
-from wideberth.site.schema import Camera
 from wideberth.video.live import NO_VIDEO, LiveSource
 from wideberth.video.tamper import TamperWatch
 
@@ -34,7 +34,7 @@ class Sight:
     """The newest frame. It has no view and no scene if the site's shapes do not fit it."""
 
     frame: Frame
-    view: View | None
+    view: FrameResult | None
     scene: Scene | None
     taken_s: float
 
@@ -88,7 +88,7 @@ class LiveCamera:
         """An operator says that the camera points where it should."""
         self._accepting = True
 
-    def step(self, disarmed: Collection[str] = ()) -> tuple[list[Event], View | None]:
+    def step(self, disarmed: Collection[str] = ()) -> tuple[list[Event], FrameResult | None]:
         """Wait briefly for a frame, and judge it. Gives every event, and the view if there was a frame."""
         limit_s, view = self.settings.offline_seconds, None
         waiting = self.source.awaits_keyframe  # read first: the keyframe may come just after the wait
@@ -123,7 +123,7 @@ class LiveCamera:
     def _why_blind(self) -> str:
         return self.source.fault or self._fault or NO_VIDEO
 
-    def _see_newest(self, disarmed: Collection[str]) -> View | None:
+    def _see_newest(self, disarmed: Collection[str]) -> FrameResult | None:
         if not (newest := self.source.take(0)):
             return None
         frame, connection = newest
@@ -147,7 +147,7 @@ class LiveCamera:
         else:
             log.warning("camera '%s' is no longer overloaded", self.name)
 
-    def _judge(self, frame: Frame, connection: int, disarmed: Collection[str]) -> View | None:
+    def _judge(self, frame: Frame, connection: int, disarmed: Collection[str]) -> FrameResult | None:
         try:
             if (wanted := (*self._settings, frame.size_px)) != self._built_from:
                 self._build(*wanted)

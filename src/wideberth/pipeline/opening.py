@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wideberth.core.errors import InputError
-from wideberth.detect.detector import Detector, find_model
+from wideberth.perception.detect.detector import Detector, find_model
 from wideberth.pipeline.camera import CameraPipeline
 from wideberth.pipeline.live import LiveCamera
 from wideberth.pipeline.portable import PortableDetector
 from wideberth.pipeline.privacy import Privacy
-from wideberth.site.schema import Camera, Site
+from wideberth.site.camera import Camera
+from wideberth.site.schema import Site
 from wideberth.video.recording import Recording
 from wideberth.video.sources import open_source
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from wideberth.core.errors import InputError
 from wideberth.core.event import Event
-from wideberth.core.view import View
+from wideberth.core.result import FrameResult
 
 EVENTS_FILE, SUMMARY_FILE, TRACKS_FOLDER, VIDEO_FOLDER = "events.jsonl", "summary.json", "tracks", "video"
 
@@ -56,7 +56,7 @@ class RunFolder:
         return self.path / TRACKS_FOLDER / f"{camera}.txt", self.path / VIDEO_FOLDER / f"{camera}.mp4"
 
 
-def track_rows(view: View) -> Iterator[str]:
+def track_rows(view: FrameResult) -> Iterator[str]:
     """In MOTChallenge form."""
     for track in view.tracks:
         (x1, y1, x2, y2), (x_m, y_m) = track.xyxy, track.metres or (-1, -1)

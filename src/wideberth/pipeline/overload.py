@@ -1,6 +1,6 @@
 """Whether a live camera is getting less of the CPU than it needs."""
 
-from wideberth.attention.cadence import INTERVAL_S
+from wideberth.perception.roi.cadence import INTERVAL_S
 
 WINDOW_S = 5.0
 OVERLOADED_SHARE, RELIEVED_SHARE = 0.2, 0.05

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import cv2
 
-from wideberth.detect.detector import Detector
-from wideberth.placement.job import Context, NotHereError
-from wideberth.site.schema import Camera
+from wideberth.perception.detect.detector import Detector
+from wideberth.runtime.job import Context, NotHereError
+from wideberth.site.camera import Camera
 from wideberth.site.variables import is_url
 from wideberth.video.live import LiveSource
 from wideberth.video.recording import Recording

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
-from wideberth.detect.detector import Detector
+from wideberth.perception.detect.detector import Detector
 
 MAX_MODELS = 16
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from wideberth.attention.scales import Scales
 from wideberth.core.frame import Frame
+from wideberth.core.result import FrameResult
 from wideberth.core.track import Track
-from wideberth.core.view import View
-from wideberth.detect.detector import Detector
-from wideberth.site.schema import Camera
+from wideberth.perception.detect.detector import Detector
+from wideberth.perception.roi.scales import Scales
+from wideberth.site.camera import Camera
 
 MAX_SHOWN_SIDE_PX = 1280
 MIN_BLUR_SCORE = 0.1
@@ -30,7 +30,7 @@ class Privacy:
     def picture(self, frame: Frame, tracks: Sequence[Track] = (), side_px: int = MAX_SHOWN_SIDE_PX) -> np.ndarray:
         return self._hide(frame, tracks, frame.scaled_size_px(min(1.0, side_px / max(frame.size_px))))
 
-    def view(self, view: View) -> View:
+    def view(self, view: FrameResult) -> FrameResult:
         """The same view, with a frame that gives only what may be seen."""
         if not self.hides_anything:
             return view

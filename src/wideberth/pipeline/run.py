@@ -13,8 +13,8 @@ from wideberth.pipeline.outputs import RunFolder
 from wideberth.pipeline.plan import CameraPlan, Located
 from wideberth.pipeline.watch_job import WatchOrder
 from wideberth.pipeline.watch_task import Summary, WatchTask
-from wideberth.placement.choice import choose_venue
-from wideberth.placement.dispatcher import Dispatcher
+from wideberth.runtime.choice import choose_venue
+from wideberth.runtime.dispatcher import Dispatcher
 from wideberth.site.schema import Site
 from wideberth.video.sources import locate
 

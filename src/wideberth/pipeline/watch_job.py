@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wideberth.core.event import Event
-from wideberth.core.view import View
+from wideberth.core.result import FrameResult
 from wideberth.draw.overlay import Overlay
 from wideberth.pipeline.camera import CameraPipeline
 from wideberth.pipeline.continuity import Takeover
@@ -17,7 +17,7 @@ from wideberth.pipeline.opening import faults_of_camera
 from wideberth.pipeline.outputs import track_rows
 from wideberth.pipeline.plan import CameraPlan
 from wideberth.pipeline.privacy import Privacy
-from wideberth.placement.job import Context
+from wideberth.runtime.job import Context
 from wideberth.site.scene import Scene
 from wideberth.video.live import LiveSource
 from wideberth.video.recording import Recording
@@ -26,7 +26,7 @@ from wideberth.video.writer import VideoWriter
 TELL_EVERY_S = 0.25
 PIECE_BYTES = 1 << 20
 
-Step = tuple[list[Event], View | None, Scene | None]
+Step = tuple[list[Event], FrameResult | None, Scene | None]
 
 
 @dataclass
@@ -117,7 +117,7 @@ class WatchJob:
                 progress.now_s = source.peek_s()
                 yield events, view, camera.sight.scene if camera.sight else None
 
-    def _note(self, events: list[Event], view: View | None) -> None:
+    def _note(self, events: list[Event], view: FrameResult | None) -> None:
         progress = self._progress
         progress.events += events
         if view:

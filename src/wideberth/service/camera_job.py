@@ -11,11 +11,11 @@ import numpy as np
 
 from wideberth.core.event import Event
 from wideberth.core.status import CameraStatus
-from wideberth.detect.detector import Detector
+from wideberth.perception.detect.detector import Detector
 from wideberth.pipeline.continuity import Takeover
 from wideberth.pipeline.live import LiveCamera
 from wideberth.pipeline.plan import CameraPlan, Located
-from wideberth.placement.job import Context
+from wideberth.runtime.job import Context
 from wideberth.service.darkroom import Darkroom
 from wideberth.service.heat import Heat
 from wideberth.service.incidents import Incidents
@@ -23,7 +23,8 @@ from wideberth.service.live_pictures import Easel, LivePictures
 from wideberth.service.memory import MemoryReleaser
 from wideberth.service.news import HeatTaken, Reading, Stopped
 from wideberth.service.recorder import Recorder
-from wideberth.site.schema import Camera, Storage
+from wideberth.site.camera import Camera
+from wideberth.site.schema import Storage
 from wideberth.store.incident import Incident
 from wideberth.video.clip_stream import ClipStream
 from wideberth.video.sources import as_live, live_address

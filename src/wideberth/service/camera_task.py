@@ -15,16 +15,17 @@ import numpy as np
 from wideberth.core.errors import InputError
 from wideberth.core.event import Event, ZoneState
 from wideberth.core.status import CameraStatus
-from wideberth.detect.detector import Detector
+from wideberth.perception.detect.detector import Detector
 from wideberth.pipeline.continuity import WORKER_LOST, Continuity
 from wideberth.pipeline.live import STALE_S, is_stale, zone_names
-from wideberth.placement.dispatcher import Dispatcher
-from wideberth.placement.job import WorkerLostError
+from wideberth.runtime.dispatcher import Dispatcher
+from wideberth.runtime.job import WorkerLostError
 from wideberth.service.archive import Archive
 from wideberth.service.camera_job import CameraOrder
 from wideberth.service.incidents import Incidents
 from wideberth.service.news import HeatTaken, News, Reading, Stopped
-from wideberth.site.schema import Camera, Storage
+from wideberth.site.camera import Camera
+from wideberth.site.schema import Storage
 from wideberth.store.incident import Incident
 from wideberth.video.live import NO_VIDEO
 

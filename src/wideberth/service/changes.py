@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wideberth.detect.detector import Detector
 from wideberth.notify.base import Sender
 from wideberth.notify.channels import open_channel
+from wideberth.perception.detect.detector import Detector
 from wideberth.pipeline.camera import check_model_fits
 from wideberth.pipeline.opening import Detectors, faults_of_camera
 from wideberth.pipeline.plan import CameraPlan, Located
 from wideberth.service.camera_job import CameraOrder
 from wideberth.service.camera_task import CameraTask
+from wideberth.site.camera import Camera
 from wideberth.site.scene import Scene
-from wideberth.site.schema import Camera, Site
+from wideberth.site.schema import Site
 from wideberth.video.recording import Recording
 from wideberth.video.sources import locate, locate_clips, open_origin
 

@@ -15,7 +15,7 @@ from wideberth.core.pictures import encode_picture
 from wideberth.pipeline.live import Sight
 from wideberth.pipeline.privacy import Privacy
 from wideberth.video import clips
-from wideberth.video.tape import Chunk
+from wideberth.video.packet_buffer import Chunk
 
 MAX_WAITING = 64
 MAX_WAITING_TO_ENCODE = 8

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from wideberth.core.status import CameraState
-from wideberth.notify.courier import ChannelHealth
+from wideberth.notify.delivery import ChannelHealth
 from wideberth.service.camera_task import CameraTask
 from wideberth.service.service import Service
 
@@ -68,7 +68,7 @@ def health(service: Service) -> Health:
         used_bytes=store.retention.used_bytes,
         max_bytes=round(1e9 * limits.max_gigabytes),
         keep_days=limits.keep_days,
-        lost_changes=store.journal.lost,
+        lost_changes=store.writer.lost,
         lost_pictures=service.archive.given_up,
     )
     faults = [service.site_fault, storage.fault, *(channel.fault for channel in channels)]

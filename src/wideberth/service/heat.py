@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wideberth.core.view import View
+from wideberth.core.result import FrameResult
 from wideberth.store.statistics import HEAT_SHAPE
 
 MAX_STEP_S = 1.0
@@ -13,7 +13,7 @@ class Heat:
         self.seconds = np.zeros(HEAT_SHAPE)
         self._time_s = 0.0
 
-    def add(self, view: View) -> None:
+    def add(self, view: FrameResult) -> None:
         step_s, self._time_s = min(view.frame.time_s - self._time_s, MAX_STEP_S), view.frame.time_s
         (rows, columns), (width, height) = HEAT_SHAPE, view.frame.size_px
         for track in view.tracks:

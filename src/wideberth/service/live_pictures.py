@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wideberth.core.view import View
+from wideberth.core.result import FrameResult
 from wideberth.draw.plan import Plan
 from wideberth.pipeline.live import LiveCamera, Sight
 from wideberth.service.darkroom import as_jpeg
@@ -75,7 +75,7 @@ class LivePictures:
         return self._made[key][1]
 
 
-def _contents(view: View, scene: Scene) -> dict[str, Any]:
+def _contents(view: FrameResult, scene: Scene) -> dict[str, Any]:
     return {
         "zones": {name: outline.round(1).tolist() for name, outline in scene.outlines_xy.items()},
         "masks": [mask.round(1).tolist() for mask in scene.masks_xy],

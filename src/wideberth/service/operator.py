@@ -62,7 +62,7 @@ class Operator:
             if verdict != "not_a_person":
                 raise InputError("only what is not a person can be ignored")
             self._mask_spot(incident)
-        store.journal.write(partial(records.set_verdict, incident_id=incident_id, verdict=verdict), STORE_WAIT_S)
+        store.writer.write(partial(records.set_verdict, incident_id=incident_id, verdict=verdict), STORE_WAIT_S)
         self.log("acknowledged", lead.camera, zone=lead.zone, incident=incident_id, reason=verdict)
         snapshot, camera = store.media.snapshot(incident_id, lead.id), self.service.site.cameras.get(lead.camera)
         if verdict != "not_a_person":
@@ -72,7 +72,7 @@ class Operator:
 
     def acknowledge_all(self, until_unix_s: float | None) -> None:
         change = partial(records.acknowledge_until, unix_s=until_unix_s or time.time())
-        self.service.store.journal.write(change, STORE_WAIT_S)
+        self.service.store.writer.write(change, STORE_WAIT_S)
         self.log("acknowledged", reason="seen, every open incident")
 
     def test(self, channel: str) -> str | None:

@@ -13,7 +13,7 @@ from wideberth.site.scene import MAX_ASPECT_CHANGE
 from wideberth.site.schema import Storage
 from wideberth.store.incident import Incident
 from wideberth.video.clips import picture_size_px
-from wideberth.video.tape import Chunk, Tape
+from wideberth.video.packet_buffer import Chunk, PacketBuffer
 
 MAX_CLIP_S = 30.0
 """From its first event to its last. A longer incident has several clips, so the first can be played early."""
@@ -34,8 +34,8 @@ class Recorder:
         self, camera: LiveCamera, darkroom: Darkroom, limits: Storage, deliver: Callable[[Snapshot | Clip], None]
     ) -> None:
         self._camera, self._darkroom, self.limits, self._deliver = camera, darkroom, limits, deliver
-        self._tape = camera.source.tape = Tape(limits.pre_roll_seconds)
-        self.clip_tape = Tape(limits.pre_roll_seconds)
+        self._tape = camera.source.tape = PacketBuffer(limits.pre_roll_seconds)
+        self.clip_tape = PacketBuffer(limits.pre_roll_seconds)
         """For the camera's `clip_source`. It stays empty without one."""
         self._takes: dict[str, _Take] = {}
         self._unmade: list[Future] = []

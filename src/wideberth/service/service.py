@@ -19,9 +19,9 @@ from wideberth.core.wording import sentence
 from wideberth.notify.outbox import Outbox
 from wideberth.pipeline.live import zone_names
 from wideberth.pipeline.opening import Detectors
-from wideberth.placement.dispatcher import Dispatcher
-from wideberth.placement.machine import Machine
-from wideberth.placement.venue import Venue
+from wideberth.runtime.dispatcher import Dispatcher
+from wideberth.runtime.machine import Machine
+from wideberth.runtime.venue import Venue
 from wideberth.service.archive import Archive
 from wideberth.service.arming import Arming
 from wideberth.service.camera_task import CameraTask
@@ -29,7 +29,7 @@ from wideberth.service.changes import Changes, plan_changes
 from wideberth.service.memory import MemoryReleaser
 from wideberth.service.site_file import SiteFile
 from wideberth.site.editing import edit_site
-from wideberth.site.rewrite import Patch
+from wideberth.site.rewrite import Region
 from wideberth.site.schema import Site
 from wideberth.store import statistics
 from wideberth.store.database import StoreError
@@ -111,7 +111,7 @@ class Service:
         self._tell(None)
 
     def add_heat(self, camera: str, seconds: np.ndarray) -> None:
-        self.store.journal.write(partial(statistics.add_heat, camera=camera, unix_s=time.time(), seconds=seconds))
+        self.store.writer.write(partial(statistics.add_heat, camera=camera, unix_s=time.time(), seconds=seconds))
 
     def statuses(self) -> list[CameraStatus]:
         return [camera.status() for camera in self.cameras.values()]
@@ -126,7 +126,7 @@ class Service:
             self.suspect = self.suspect | {camera} if suspect else self.suspect - {camera}
             self.store.set_setting(SUSPECT_SETTING, sorted(self.suspect))
 
-    def edit(self, patch: Patch) -> None:
+    def edit(self, patch: Region) -> None:
         """Save it to the site file and apply it, or raise InputError and do neither."""
         with self._editing:
             planned: list[Changes] = []

@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 from wideberth.core.errors import InputError, suggest
 from wideberth.service.operator import NotFoundError, Operator
+from wideberth.site.camera import Camera
 from wideberth.site.editing import Hidden
-from wideberth.site.rewrite import Patch
-from wideberth.site.schema import Camera
+from wideberth.site.rewrite import Region
 from wideberth.site.variables import VARIABLE, is_url
 from wideberth.video.address import device_address
 from wideberth.video.live import LiveSource
@@ -43,7 +43,7 @@ class Setup:
         self.operator.camera(name)
         self._edit_camera(name, {"source": self._source(source, user, password, probe)}, "its source was changed")
 
-    def change_camera(self, name: str, patch: Patch) -> None:
+    def change_camera(self, name: str, patch: Region) -> None:
         self.operator.camera(name)
         for key in set(patch) - set(EDITABLE_KEYS):
             raise InputError(f"`{key}` cannot be changed here; {suggest(key, EDITABLE_KEYS)}")
@@ -73,7 +73,7 @@ class Setup:
         self.operator.service.edit({"notify": {name: None}})
         self.operator.log("edited", reason=f"the channel '{name}' was removed")
 
-    def _edit_camera(self, name: str, patch: Patch | None, summary: str) -> None:
+    def _edit_camera(self, name: str, patch: Region | None, summary: str) -> None:
         self.operator.service.edit({"cameras": {name: patch}})
         self.operator.log("edited", name, reason=summary)
 

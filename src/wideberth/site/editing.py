@@ -10,7 +10,7 @@ from wideberth.core.documents import MAX_DOCUMENT_BYTES, read_yaml, validate
 from wideberth.core.errors import InputError
 from wideberth.core.files import write_atomically
 from wideberth.core.yaml_dialect import new_yaml
-from wideberth.site.rewrite import Patch, plain, rewrite
+from wideberth.site.rewrite import Region, plain, rewrite
 from wideberth.site.schema import Site
 from wideberth.site.secrets import SECRET_PREFIX, read_secrets, write_secrets
 from wideberth.site.variables import VARIABLE
@@ -24,7 +24,7 @@ class Hidden(str):
     """Text in a patch that goes to the secrets file, and leaves a variable in its place."""
 
 
-def edit_site(path: Path, patch: Patch, check: Callable[[Site], object]) -> Site:
+def edit_site(path: Path, patch: Region, check: Callable[[Site], object]) -> Site:
     """Save the patched file if it is valid and `check` raises nothing. Otherwise nothing changes."""
     if any("${" in text for keys, value in _leaves(patch) for text in (*keys, str(value))):
         raise InputError("variables can be named only in the site file")

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from wideberth.core.documents import load_document
 from wideberth.core.errors import InputError
-from wideberth.site.schema import UNSAFE_IN_NAME, Camera, Site
+from wideberth.site.camera import Camera
+from wideberth.site.schema import UNSAFE_IN_NAME, Site
 from wideberth.site.variables import is_url, redact
 
 

@@ -12,11 +12,11 @@ from ruamel.yaml.tokens import ScalarToken
 from wideberth.core.errors import InputError
 from wideberth.core.yaml_dialect import new_yaml
 
-Patch = dict[str, Any]
+Region = dict[str, Any]
 """A JSON merge patch: mappings merge, None removes a key, and anything else replaces its value."""
 
 
-def rewrite(text: str, patch: Patch) -> str:
+def rewrite(text: str, patch: Region) -> str:
     yaml = _yaml_like(text)
     document = yaml.load(text)
     wanted = plain(document) or {}
@@ -52,7 +52,7 @@ def _yaml_like(text: str) -> YAML:
     return yaml
 
 
-def _merge(node: dict, patch: Patch) -> None:
+def _merge(node: dict, patch: Region) -> None:
     keys = {str(key): key for key in node}  # a camera called 1 has a number for its key
     for name, value in patch.items():
         key = keys.get(name, name)

@@ -8,7 +8,8 @@ import shapely
 from wideberth.core.errors import InputError
 from wideberth.geometry.ground import GroundPlane
 from wideberth.geometry.polygons import Polygons
-from wideberth.site.schema import Camera, Distancing, Zone
+from wideberth.site.camera import Camera
+from wideberth.site.rules import Distancing, Zone
 
 WHOLE_PICTURE = "picture"
 """The one zone of a camera that has no rules."""

@@ -6,8 +6,8 @@ from functools import partial
 
 from wideberth.site.schema import Storage
 from wideberth.store.database import Database
-from wideberth.store.journal import Journal
 from wideberth.store.media import Media
+from wideberth.store.writer import StoreWriter
 
 BATCH = 500
 """Rows in one transaction: a new alarm waits behind it."""
@@ -19,7 +19,7 @@ EVERY_TOPIC = "topic IN (SELECT topic FROM topics)"
 
 
 class Retention:
-    def __init__(self, database: Database, journal: Journal, media: Media) -> None:
+    def __init__(self, database: Database, journal: StoreWriter, media: Media) -> None:
         self._database, self._journal, self._media = database, journal, media
         self._measured_bytes = self._written_bytes = 0
 

@@ -13,10 +13,10 @@ from wideberth.core.files import OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, write_atomi
 from wideberth.store import records
 from wideberth.store.database import Database, StoreError
 from wideberth.store.feedback import Feedback
-from wideberth.store.journal import Journal
 from wideberth.store.media import Media
 from wideberth.store.retention import Retention
 from wideberth.store.timeline import Timeline
+from wideberth.store.writer import StoreWriter
 
 BALLAST_BYTES = 1_000_000
 """SQLite needs a little room even to open. This file holds that room, and gives it up if the disk is full."""
@@ -26,7 +26,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         """A full disk is no reason to refuse: the store then opens as soon as it can."""
         self.database, self.media = Database(folder), Media(folder / "media")
-        self.journal, self.timeline = Journal(self.database), Timeline(self.database)
+        self.journal, self.timeline = StoreWriter(self.database), Timeline(self.database)
         self.feedback = Feedback(folder / "feedback")
         self.retention = Retention(self.database, self.journal, self.media)
         self._lock = _lock_folder(folder)

@@ -3,13 +3,13 @@
 from wideberth.video.address import Address
 from wideberth.video.connection import Connection
 from wideberth.video.live import LiveSource
-from wideberth.video.tape import Tape
+from wideberth.video.packet_buffer import PacketBuffer
 
 
 class ClipStream(LiveSource):
     """It connects and reconnects as any live source does, and gives no frames."""
 
-    def __init__(self, address: Address, timeout_s: float, tape: Tape) -> None:
+    def __init__(self, address: Address, timeout_s: float, tape: PacketBuffer) -> None:
         super().__init__(address, timeout_s)
         self.tape, self.repeat = tape, True
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from wideberth.core.frame import Frame
 from wideberth.video.convert import Converter
-from wideberth.video.tape import Chunk
+from wideberth.video.packet_buffer import Chunk
 from wideberth.video.writer import TIME_BASE, VideoWriter
 
 MIN_REDRAWN_INTERVAL_S = 0.095

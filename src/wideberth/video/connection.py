@@ -12,7 +12,7 @@ import av
 from wideberth.core.errors import InputError
 from wideberth.video.clock import FIRST_INTERVAL_S
 from wideberth.video.convert import check_size
-from wideberth.video.tape import Chunk, Encoding, Tape
+from wideberth.video.packet_buffer import Chunk, Encoding, PacketBuffer
 
 UNSTAMPED_FORMATS = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
 """These carry no times, and FFmpeg would invent 25 frames a second."""
@@ -28,7 +28,7 @@ class Connection:
         container: av.container.InputContainer,
         timeout_s: float,
         threads: int,
-        tape: Tape | None,
+        tape: PacketBuffer | None,
         closing: threading.Event,
         *,
         is_recording: bool,

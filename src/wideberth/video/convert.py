@@ -8,7 +8,7 @@ from av.video.reformatter import VideoReformatter
 
 from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame, resize
-from wideberth.site.schema import MAX_SIDE_PX
+from wideberth.site.camera import MAX_SIDE_PX
 
 PLANAR_FORMATS = ("yuv420p", "yuvj420p")
 

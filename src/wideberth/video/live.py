@@ -16,7 +16,7 @@ from wideberth.video.address import Address
 from wideberth.video.clock import StreamClock
 from wideberth.video.connection import Connection
 from wideberth.video.convert import Converter
-from wideberth.video.tape import Tape
+from wideberth.video.packet_buffer import PacketBuffer
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 5.0
 STEADY_S = 10.0
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 class LiveSource:
     def __init__(self, address: Address, timeout_s: float = 5.0, threads: int = 1, device: str | None = None) -> None:
         self.address, self.timeout_s, self._threads, self._device = address, timeout_s, threads, device
-        self.tape: Tape | None = None
+        self.tape: PacketBuffer | None = None
         self.repeat = False
         """Whether to start a source that does have an end, such as a file, over again."""
         self.ended = False

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from wideberth.core.errors import InputError
-from wideberth.site.schema import Camera
+from wideberth.site.camera import Camera
 from wideberth.site.variables import expand, is_url
 from wideberth.video.address import Address, device_address, recording_address, url_address
 from wideberth.video.hardware import check_device

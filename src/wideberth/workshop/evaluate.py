@@ -10,8 +10,8 @@ from faster_coco_eval import COCO, COCOeval_faster
 from wideberth.core.detections import Detections
 from wideberth.core.errors import InputError
 from wideberth.core.pictures import read_picture
-from wideberth.detect.detector import Detector
 from wideberth.geometry.boxes import areas, intersections, pairwise_iou, to_xywh
+from wideberth.perception.detect.detector import Detector
 from wideberth.workshop.data.dataset import Dataset
 
 MIN_SCORE = 0.01

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from wideberth.core.card import CARD_KEY, ModelCard
 from wideberth.core.errors import InputError
 from wideberth.core.files import write_atomically
-from wideberth.detect.detector import Detector
+from wideberth.perception.detect.detector import Detector
 from wideberth.workshop.models.base import Network, to_images
 
 INPUT_NAME = "pixels"

@@ -8,7 +8,7 @@ import onnx
 
 from wideberth.core.card import ModelCard
 from wideberth.core.pictures import read_picture
-from wideberth.detect.detector import Detector
+from wideberth.perception.detect.detector import Detector
 from wideberth.workshop.data.dataset import Dataset
 from wideberth.workshop.evaluate import Accuracy, evaluate, measure_latency_ms
 from wideberth.workshop.export import save_onnx, to_onnx, torch_detector

@@ -9,7 +9,7 @@ from wideberth.core.card import ModelCard
 from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import read_picture
-from wideberth.detect.detector import letterbox
+from wideberth.perception.detect.detector import letterbox
 from wideberth.workshop.data.dataset import Dataset
 from wideberth.workshop.evaluate import Accuracy
 from wideberth.workshop.export import save_onnx, to_onnx

@@ -8,8 +8,8 @@ from wideberth.console.context import Acting, Body
 from wideberth.console.grid import metre_grid
 from wideberth.service.arming import MAX_DISARM_S
 from wideberth.service.setup import EDITABLE_KEYS, Setup
+from wideberth.site.camera import Side
 from wideberth.site.editing import is_editable
-from wideberth.site.schema import Side
 from wideberth.site.shapes import GroundPoints, fit_ground
 
 router = APIRouter(prefix="/api", tags=["cameras"])

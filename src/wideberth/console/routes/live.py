@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Query, Response
 
 from wideberth.console.context import Acting
 from wideberth.pipeline.privacy import MAX_SHOWN_SIDE_PX
-from wideberth.placement.job import WorkerLostError
+from wideberth.runtime.job import WorkerLostError
 from wideberth.service.camera_task import CameraTask
 from wideberth.service.live_pictures import LivePicture
 

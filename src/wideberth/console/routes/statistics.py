@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from wideberth.console.context import Acting, Console, Wanted, unix_s
-from wideberth.placement.job import WorkerLostError
+from wideberth.runtime.job import WorkerLostError
 from wideberth.store import statistics
 from wideberth.store.records import COUNT_STEP_S
 

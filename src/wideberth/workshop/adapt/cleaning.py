@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wideberth.core.detections import Detections
-from wideberth.geometry.boxes import pairwise_iou, suppress
+from wideberth.geometry.boxes import nms, pairwise_iou
 
 SURE_SCORE = 0.95
 SAME_IOU, FIXED_IOU = 0.5, 0.7
@@ -31,7 +31,7 @@ def clean(frames: Sequence[Evidence]) -> list[tuple[np.ndarray, np.ndarray]]:
     others = frames[:: len(frames) // MAX_COMPARED_FRAMES + 1]
     labels = []
     for frame in frames:
-        taught = frame.taught[suppress(frame.taught.xyxy, frame.taught.scores, frame.taught.class_ids, FIXED_IOU)]
+        taught = frame.taught[nms(frame.taught.xyxy, frame.taught.scores, frame.taught.class_ids, FIXED_IOU)]
         recurrence = np.mean([_among(taught.xyxy, other.taught.xyxy, FIXED_IOU) for other in others], axis=0)
         sure = (taught.scores >= SURE_SCORE) | _among(taught.xyxy, frame.tracked_xyxy, SAME_IOU)
         missed_xyxy = frame.tracked_xyxy[~_among(frame.tracked_xyxy, taught.xyxy, SAME_IOU)]

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from wideberth.attention.scales import Scales
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import read_picture
-from wideberth.detect.detector import Detector
 from wideberth.geometry.boxes import pairwise_iou, shares_within
 from wideberth.geometry.matching import match
-from wideberth.track.settings import TrackerSettings
+from wideberth.perception.detect.detector import Detector
+from wideberth.perception.roi.scales import Scales
+from wideberth.perception.track.settings import TrackerSettings
 from wideberth.workshop.data.dataset import Dataset
 
 MIN_IOU = 0.5

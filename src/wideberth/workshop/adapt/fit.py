@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wideberth.core.errors import InputError
 from wideberth.core.pictures import read_picture
-from wideberth.detect.detector import BUNDLED, Detector
+from wideberth.perception.detect.detector import BUNDLED, Detector
 from wideberth.workshop.adapt.comparison import CONDITIONS, Tally, tally
 from wideberth.workshop.adapt.crowding import write_crowds
 from wideberth.workshop.adapt.labelling import ASIDE, MARK, TRAIN

@@ -11,9 +11,9 @@ from wideberth.core.errors import InputError
 from wideberth.core.files import OWNER_ONLY_FOLDER, write_atomically
 from wideberth.core.pictures import encode_picture, read_picture
 from wideberth.core.track import Box
-from wideberth.detect.detector import Detector
+from wideberth.perception.detect.detector import Detector
 from wideberth.pipeline.camera import CameraPipeline
-from wideberth.site.schema import Camera
+from wideberth.site.camera import Camera
 from wideberth.store.feedback import Note
 from wideberth.video.recording import Recording
 from wideberth.workshop.adapt.cleaning import Evidence, clean

@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from wideberth.core.card import ModelCard
 from wideberth.core.errors import InputError
 from wideberth.core.event import Event
-from wideberth.detect.detector import Detector
+from wideberth.perception.detect.detector import Detector
 from wideberth.pipeline.camera import CameraPipeline
 from wideberth.pipeline.live import LiveCamera
 from wideberth.site.load import load_site

@@ -17,7 +17,7 @@ from wideberth.core.errors import InputError
 from wideberth.core.files import write_atomically
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import read_picture
-from wideberth.detect.detector import letterbox
+from wideberth.perception.detect.detector import letterbox
 from wideberth.workshop.folders import claim_folder
 from wideberth.workshop.fpga import board
 from wideberth.workshop.fpga.estimate import BOARD_MULTIPLIERS, BOARD_RAM_BLOCKS, CLOCK_HZ, Estimate, estimate

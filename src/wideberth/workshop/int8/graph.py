@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnxruntime import quantization
 
-from wideberth.detect.engines import open_engine
+from wideberth.perception.detect.engines import open_engine
 from wideberth.workshop.export import INPUT_NAME
 from wideberth.workshop.int8.equalize import equalize
 from wideberth.workshop.int8.rounding import round_weights

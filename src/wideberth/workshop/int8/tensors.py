@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from wideberth.detect.engines import OnnxRuntime
+from wideberth.perception.detect.engines import OnnxRuntime
 
 
 def flows(

@@ -1,0 +1,17 @@
+"""A part of a picture that the detector is to see."""
+
+from dataclasses import dataclass
+
+from wideberth.core.track import Box
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    xyxy: Box
+    scale: float
+    """Input pixels for each pixel of the frame."""
+
+    @property
+    def input_area_px(self) -> float:
+        x1, y1, x2, y2 = self.xyxy
+        return (x2 - x1) * (y2 - y1) * self.scale**2

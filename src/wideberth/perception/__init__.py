@@ -1,0 +1,1 @@
+"""Frames in, observations out: where to look, detecting, verifying and tracking."""

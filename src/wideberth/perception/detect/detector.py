@@ -1,0 +1,129 @@
+"""Padding, inference and NMS: the one path from pixels to boxes, for the runtime and the workshop."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+from pydantic import ValidationError
+
+from wideberth.core.card import CARD_KEY, ModelCard, Preprocessing
+from wideberth.core.detections import MAX_DETECTIONS, MAX_IOU, Detections
+from wideberth.core.errors import InputError
+from wideberth.core.frame import Frame
+from wideberth.geometry.boxes import nms, pairwise_iou
+from wideberth.perception.detect.engines import open_engine
+from wideberth.perception.detect.foreign import adopt
+from wideberth.perception.detect.pyramid import fuse, level_scales
+
+BUNDLED = Path(__file__).parent.parent / "bundled"
+PAD_GREY = (114, 114, 114)
+VOTE_IOU = 0.7
+SURE_SHARE = 0.85
+LEVEL_MIN_SCORE, LEVEL_MAX_IOU = 0.05, 0.65
+"""A level keeps weak and overlapping boxes, which the other levels may bear out."""
+MAX_CANDIDATES = 2000
+
+
+def find_model(name: str | Path, folder: Path = Path()) -> Path:
+    """The file of a bundled model's name, or of a path from `folder`."""
+    bundled = {path.stem: path for path in BUNDLED.glob("*.onnx")}
+    if str(name) in bundled:
+        return bundled[str(name)]
+    path = folder / Path(name).expanduser()
+    if not path.is_file():
+        raise InputError(f"{path}: no such model file; the bundled models are: {', '.join(sorted(bundled))}")
+    return path
+
+
+def letterbox(frame: Frame, scale: float | None, spec: Preprocessing) -> tuple[np.ndarray, np.ndarray]:
+    """The model's input, and the factors by which the frame's x and y were scaled. It pads right and below."""
+    width, height = frame.size_px
+    if spec.fixed_size_px:
+        scale = min(spec.fixed_size_px[0] / width, spec.fixed_size_px[1] / height)
+    elif scale is None:
+        scale = spec.picture_side_px / max(width, height)
+    size = frame.scaled_size_px(scale)
+    padded = spec.fixed_size_px or tuple(side + -side % spec.multiple_px for side in size)
+    pixels = frame.rgb(size)
+    if padded != size:
+        pixels = cv2.copyMakeBorder(
+            pixels, 0, padded[1] - size[1], 0, padded[0] - size[0], cv2.BORDER_CONSTANT, value=PAD_GREY
+        )
+    return np.ascontiguousarray(pixels)[None], np.array(size) / frame.size_px
+
+
+class Detector:
+    def __init__(
+        self, run: Callable[[np.ndarray], Sequence[np.ndarray]], card: ModelCard, *, prepares_each_size: bool = False
+    ) -> None:
+        """`run` takes RGB bytes (1, height, width, 3) and gives boxes (1, n, 4) and scores (1, n, classes)."""
+        self._run, self.card, self.prepares_each_size = run, card, prepares_each_size
+        self.is_person = np.array([name in card.people for name in card.classes])
+        # One person is one box, whichever of the people classes it is given.
+        self._groups = np.where(self.is_person, -1, np.arange(len(card.classes)))
+
+    @classmethod
+    def load(cls, model: str | Path = "person", threads: int = 1, engine: str | None = None) -> "Detector":
+        path = find_model(model)
+        opened = open_engine(path, engine, threads)
+        if (card_json := opened.metadata(CARD_KEY)) is None:
+            return cls(*adopt(opened, path))
+        try:
+            return cls(
+                opened.run, ModelCard.model_validate_json(card_json), prepares_each_size=opened.prepares_each_size
+            )
+        except ValidationError:
+            raise InputError(f"{path}: its model card is damaged, or is from a newer Wideberth") from None
+
+    def detect(
+        self, frame: Frame, scale: float | None = None, min_score: float = 0.3, max_iou: float = MAX_IOU
+    ) -> Detections:
+        """Boxes in the frame's pixels, best first. `scale` is input pixels per pixel of the frame."""
+        batch, factors_xy = letterbox(frame, scale, self.card.preprocessing)
+        boxes, class_scores = (output[0] for output in self._run(batch))
+        if self.card.when_unsure:
+            class_scores = self._one_class_a_person(class_scores)
+        scores = class_scores.max(1) if class_scores.shape[1] > 1 else class_scores[:, 0]
+        rows = np.flatnonzero(scores >= min_score)
+        if len(rows) > MAX_CANDIDATES:
+            rows = rows[np.argpartition(-scores[rows], MAX_CANDIDATES)[:MAX_CANDIDATES]]
+        xyxy = (boxes[rows] / np.tile(factors_xy, 2)).clip(0, frame.size_px * 2)
+        found = Detections(xyxy, scores[rows].astype(float), class_scores[rows].argmax(1))
+        return self.merge(found[(xyxy[:, 2:] - xyxy[:, :2]).min(1) >= 1], max_iou)
+
+    def _one_class_a_person(self, class_scores: np.ndarray) -> np.ndarray:
+        """Doubt about what someone is must neither hide them nor let them in, so the classes of people are pooled."""
+        people = class_scores * self.is_person
+        pooled, likeliest = people.sum(1), people.argmax(1)
+        fallback = self.card.classes.index(self.card.when_unsure or "")
+        chosen = np.where(people.max(1) >= SURE_SHARE * pooled, likeliest, fallback)
+        scores = class_scores - people
+        scores[np.arange(len(scores)), chosen] = np.minimum(pooled, 1)
+        return np.asarray(scores)
+
+    def detect_picture(self, rgb: np.ndarray, min_score: float = 0.3) -> Detections:
+        """A model that knows only small objects sees the picture ever smaller, until any object fits."""
+        frame, spec = Frame.from_pixels(1, 0.0, rgb), self.card.preprocessing
+        if spec.largest_object_px is None:
+            return self.detect(frame, None, min_score)
+        scales = level_scales(frame.size_px, spec.picture_side_px, spec.largest_object_px, spec.level_step)
+        # Every other level is mirrored, so that neighbours make different mistakes.
+        frames, levels = (frame, Frame.from_pixels(1, 0.0, cv2.flip(rgb, 1))), []
+        for index, scale in enumerate(scales):
+            found = self.detect(frames[index % 2], scale, min(min_score, LEVEL_MIN_SCORE), LEVEL_MAX_IOU)
+            if index % 2:
+                found.xyxy[:, [0, 2]] = frame.size_px[0] - found.xyxy[:, [2, 0]]
+            levels.append(found)
+        found = fuse(levels, spec.largest_object_px / scales, self._groups)
+        return found[found.scores >= min_score]
+
+    def merge(self, found: Detections, max_iou: float = MAX_IOU) -> Detections:
+        """Keep one box for each object, moved to the mean of those that agree with it, which steadies the feet."""
+        if len(found) < 2:
+            return found
+        groups = self._groups[found.class_ids]
+        kept = nms(found.xyxy, found.scores, groups + 1, max_iou)[:MAX_DETECTIONS]
+        agree = (pairwise_iou(found.xyxy[kept], found.xyxy) > VOTE_IOU) & (groups[kept, None] == groups)
+        votes = agree * found.scores**2
+        return Detections(votes @ found.xyxy / votes.sum(1, keepdims=True), found.scores[kept], found.class_ids[kept])

@@ -1,0 +1,89 @@
+"""Many patches of a picture, each at its own scale, in one pass of the detector."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from wideberth.core.detections import Detections
+from wideberth.core.frame import Frame, resize
+from wideberth.core.region import Region
+from wideberth.perception.detect.detector import PAD_GREY, Detector
+
+EDGE_PX = 1.5
+WIDTH_CELLS = 3
+"""For an engine that prepares itself anew for each size, canvases are this many cells wide times a power of two."""
+TRIED_CELLS = 16
+
+
+def detect_in_patches(
+    detector: Detector,
+    rgb: np.ndarray,
+    frame_size_px: tuple[int, int],
+    patches: Sequence[Region],
+    min_score: float,
+    max_iou: float,
+) -> tuple[Detections, np.ndarray]:
+    """Boxes in the frame's pixels, and which of them a patch's edge cuts. `rgb` is the frame at any size."""
+    rgb_size = np.tile(rgb.shape[1::-1], 2)
+    to_rgb = rgb_size / np.tile(frame_size_px, 2)
+    wanted = np.array([patch.xyxy for patch in patches]) * to_rgb
+    crops = np.column_stack([np.floor(wanted[:, :2]), np.ceil(wanted[:, 2:])]).clip(0, rgb_size).astype(int)
+    scales = np.array([patch.scale for patch in patches])[:, None] / to_rgb[:2]
+    sizes = np.maximum(np.rint((crops[:, 2:] - crops[:, :2]) * scales), 1).astype(int)
+    multiple_px = detector.card.preprocessing.multiple_px
+    corners, (width, height) = pack(sizes.tolist(), multiple_px, few_sizes=detector.prepares_each_size)
+    canvas = np.full((height, width, 3), PAD_GREY[0], np.uint8)
+    for (x1, y1, x2, y2), (x, y), (w, h) in zip(crops.tolist(), corners, sizes.tolist(), strict=True):
+        canvas[y : y + h, x : x + w] = resize(rgb[y1:y2, x1:x2], (w, h))
+    found = detector.detect(Frame.from_pixels(1, 0.0, canvas), 1.0, min_score, max_iou)
+
+    tiles = np.column_stack([corners, corners + sizes])
+    centres = (found.xyxy[:, None, :2] + found.xyxy[:, None, 2:]) / 2
+    rows, owners = np.nonzero(((centres >= tiles[:, :2]) & (centres < tiles[:, 2:])).all(2))
+    found, tiles, crops = found[rows], tiles[owners], crops[owners]
+    room_px = (found.xyxy - tiles) * [1, 1, -1, -1]
+    cut = ((room_px < EDGE_PX) & (crops != rgb_size * [0, 0, 1, 1])).any(1)
+    inward = np.maximum(room_px, 0) * np.tile((crops[:, 2:] - crops[:, :2]) / sizes[owners], 2) * [1, 1, -1, -1]
+    return Detections((crops + inward) / to_rgb, found.scores, found.class_ids), cut
+
+
+def pack(
+    sizes_px: Sequence[Sequence[int]], multiple_px: int, *, few_sizes: bool = False
+) -> tuple[list[tuple[int, int]], tuple[int, int]]:
+    """Each rectangle's corner, and the size of the smallest canvas found."""
+    order = sorted(range(len(sizes_px)), key=lambda index: -sizes_px[index][1])
+    least_px = max(max(width for width, _ in sizes_px), math.sqrt(sum(map(math.prod, sizes_px))) / 1.5)
+    least = math.ceil(least_px / multiple_px)
+    if few_sizes:
+        narrowest = WIDTH_CELLS * 2 ** max(math.ceil(math.log2(least / WIDTH_CELLS)), 0)
+        cells: Iterable[int] = (narrowest, 2 * narrowest, 4 * narrowest)
+    else:
+        cells = range(least, least + max(TRIED_CELLS - len(order) // 2, 3))  # many patches fill any canvas well
+    layouts = []
+    for width_px in (count * multiple_px for count in cells):
+        corners, bottom_px = _on_shelves(sizes_px, order, width_px)
+        layouts.append((corners, (width_px, bottom_px + -bottom_px % multiple_px)))
+    return min(layouts, key=lambda layout: math.prod(layout[1]))
+
+
+def _on_shelves(
+    sizes_px: Sequence[Sequence[int]], order: list[int], width_px: int
+) -> tuple[list[tuple[int, int]], int]:
+    """Tallest first. The room left under a short one is a shelf too."""
+    corners, bottom_px = [(0, 0)] * len(order), 0
+    rooms: list[tuple[int, int, int, int]] = []
+    for index in order:
+        width, height = sizes_px[index]
+        for place, room in enumerate(rooms):
+            if width <= room[2] and height <= room[3]:
+                x, y, room_width, room_height = rooms.pop(place)
+                break
+        else:
+            x, y, room_width, room_height = 0, bottom_px, width_px, height
+            bottom_px += height
+        corners[index] = x, y
+        rooms.append((x + width, y, room_width - width, room_height))
+        if room_height - height >= sizes_px[order[-1]][1]:
+            rooms.append((x, y + height, width, room_height - height))
+    return corners, bottom_px

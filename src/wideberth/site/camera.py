@@ -1,0 +1,66 @@
+"""The keys of a camera."""
+
+from typing import Annotated
+
+from pydantic import (
+    AwareDatetime,
+    BeforeValidator,
+    Field,
+    model_validator,
+)
+
+from wideberth.core.documents import Section
+from wideberth.geometry.ground import GroundPlane
+from wideberth.site.rules import Distancing, Line, Zone
+from wideberth.site.shapes import GroundPoints, GroundRectangle, Polygon, fit_ground
+
+MAX_SHAPES = 1000
+MAX_SIDE_PX = 8192
+
+
+def _refuse_number(value: object) -> object:
+    """Pydantic would read 20260301 as seconds since 1970."""
+    if str(value).replace(".", "").isdecimal():
+        raise ValueError("write a date, a time and an offset, such as 2026-03-01T08:00:00+01:00")
+    return value
+
+
+Name = Annotated[str, Field(min_length=1, max_length=100)]
+Side = Annotated[int, Field(gt=0, le=MAX_SIDE_PX)]
+
+
+class Camera(Section):
+    source: str = Field(min_length=1, repr=False)
+    """As written, with its variables not filled in."""
+    clip_source: str | None = Field(None, min_length=1, repr=False)
+    hardware_decoding: str | None = Field(None, min_length=1)
+    fps: float | None = Field(None, gt=0, le=1000)
+    start_time: Annotated[AwareDatetime, BeforeValidator(_refuse_number)] | None = None
+    model: str = "person"
+    frame_size: tuple[Side, Side] | None = None
+    smallest_person_px: float | None = Field(None, ge=8)
+    ground: GroundPoints | None = None
+    ground_rectangle: GroundRectangle | None = None
+    zones: dict[Name, Zone] = Field(default_factory=dict, max_length=MAX_SHAPES)
+    lines: dict[Name, Line] = Field(default_factory=dict, max_length=MAX_SHAPES)
+    masks: dict[Name, Polygon] = Field(default_factory=dict, max_length=MAX_SHAPES)
+    distancing: Distancing | None = None
+    privacy_masks: dict[Name, Polygon] = Field(default_factory=dict, max_length=MAX_SHAPES)
+    blur_people: bool = False
+    tamper: bool = True
+    offline_seconds: float = Field(5.0, ge=1, le=120)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> "Camera":
+        if self.ground and self.ground_rectangle:
+            raise ValueError("give `ground` or `ground_rectangle`, not both")
+        if self.distancing and not (self.ground or self.ground_rectangle):
+            raise ValueError("`distancing` measures metres, so it needs `ground` or `ground_rectangle`")
+        if self.privacy_masks and not self.frame_size:
+            raise ValueError("`privacy_masks` need `frame_size`, or a change of resolution would uncover the place")
+        return self
+
+    def ground_plane(self) -> GroundPlane | None:
+        if self.ground_rectangle:
+            return self.ground_rectangle.fit()
+        return fit_ground(self.ground) if self.ground else None
