@@ -26,26 +26,26 @@ class Store:
     def __init__(self, folder: Path) -> None:
         """A full disk is no reason to refuse: the store then opens as soon as it can."""
         self.database, self.media = Database(folder), Media(folder / "media")
-        self.journal, self.timeline = StoreWriter(self.database), Timeline(self.database)
+        self.writer, self.timeline = StoreWriter(self.database), Timeline(self.database)
         self.feedback = Feedback(folder / "feedback")
-        self.retention = Retention(self.database, self.journal, self.media)
+        self.retention = Retention(self.database, self.writer, self.media)
         self._lock = _lock_folder(folder)
         ballast = folder / "ballast"
         try:
-            if not self.journal.open():
+            if not self.writer.open():
                 ballast.unlink(missing_ok=True)
-                self.journal.open()
+                self.writer.open()
             elif not ballast.exists():
                 with suppress(OSError):
                     write_atomically(ballast, bytes(BALLAST_BYTES), OWNER_ONLY_FILE)
         except InputError:
             self.close()
             raise
-        self.journal.start()
+        self.writer.start()
 
     @property
     def fault(self) -> str | None:
-        return self.journal.fault or self.media.fault
+        return self.writer.fault or self.media.fault
 
     def setting(self, name: str, default: Any) -> Any:
         with suppress(StoreError):
@@ -54,10 +54,10 @@ class Store:
         return default
 
     def set_setting(self, name: str, value: Any) -> None:
-        self.journal.write(partial(records.set_setting, name=name, value=value))
+        self.writer.write(partial(records.set_setting, name=name, value=value))
 
     def close(self) -> None:
-        self.journal.close()
+        self.writer.close()
         if self._lock:
             self._lock.close()
 
