@@ -92,3 +92,17 @@ def test_a_signal_is_handled_after_openvino_models_are_dropped():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
     assert (done.returncode, done.stdout) == (0, b"handled\n")
+
+
+def test_a_plain_function_is_shown_the_whole_picture():
+    shapes = []
+    detector = Detector.from_function(lambda rgb: shapes.append(rgb.shape) or [(10, 20, 50, 120)])
+    found = detector(np.zeros((301, 1001, 3), np.uint8))
+    assert shapes == [(301, 1001, 3)]
+    assert found.xyxy.tolist() == [[10, 20, 50, 120]] and found.scores.tolist() == [1.0]
+
+
+@pytest.mark.parametrize("answer", [None, "people", [1, 2, 3, 4], [(9, 9, 5, 5)], [(0, 0, 5, 5, 87)], [(0, 0, 5)]])
+def test_a_function_that_gives_no_boxes_is_refused(answer):
+    with pytest.raises(InputError, match="rows of x1, y1, x2, y2"):
+        Detector.from_function(lambda rgb: answer)(np.zeros((30, 30, 3), np.uint8))

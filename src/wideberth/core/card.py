@@ -14,12 +14,18 @@ class Preprocessing(BaseModel):
     """Pictures are padded on the right and below to a multiple of this."""
     fixed_size_px: tuple[int, int] | None = None
     """Width and height, for a model that takes one size only."""
+    whole_pictures: bool = False
+    """Whether it is shown each frame as it is, and does its own scaling."""
     picture_side_px: int = Field(512, gt=0)
     """The longest side at which a single picture is looked at."""
     largest_object_px: int | None = Field(None, ge=32)
     """The longest side of any object that it was taught. A single picture is then also looked at more coarsely."""
     level_step: float = Field(2.0, ge=1.1, le=4)
     """The ratio of the sides of two such looks."""
+
+    @property
+    def takes_regions(self) -> bool:
+        return not (self.fixed_size_px or self.whole_pictures)
 
 
 class ModelCard(BaseModel):

@@ -32,8 +32,7 @@ class Finding:
 class RegionDetector:
     def __init__(self, scene: Scene, detector: Detector, min_score: float) -> None:
         self._detector, self._min_score, self._size_px = detector, min_score, np.array(scene.size_px)
-        any_size = detector.card.preprocessing.fixed_size_px is None
-        self._planner = Planner(scene, patches=any_size)
+        self._planner = Planner(scene, patches=detector.card.preprocessing.takes_regions)
 
     def find(self, frame: Frame, expect: Callable[[float], np.ndarray], *, hurry: bool) -> Finding | None:
         look = self._planner.plan(frame, expect, hurry=hurry)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
 from wideberth.core.card import CARD_KEY, ModelCard, Preprocessing
@@ -39,7 +40,9 @@ def find_model(name: str | Path, folder: Path = Path()) -> Path:
 def letterbox(frame: Frame, scale: float | None, spec: Preprocessing) -> tuple[np.ndarray, np.ndarray]:
     """The model's input, and the factors by which the frame's x and y were scaled. It pads right and below."""
     width, height = frame.size_px
-    if spec.fixed_size_px:
+    if spec.whole_pictures:
+        scale = 1.0
+    elif spec.fixed_size_px:
         scale = min(spec.fixed_size_px[0] / width, spec.fixed_size_px[1] / height)
     elif scale is None:
         scale = spec.picture_side_px / max(width, height)
@@ -51,6 +54,22 @@ def letterbox(frame: Frame, scale: float | None, spec: Preprocessing) -> tuple[n
             pixels, 0, padded[1] - size[1], 0, padded[0] - size[0], cv2.BORDER_CONSTANT, value=PAD_GREY
         )
     return np.ascontiguousarray(pixels)[None], np.array(size) / frame.size_px
+
+
+def _checked_rows(boxes: ArrayLike) -> np.ndarray:
+    refusal = InputError("a detector must give rows of x1, y1, x2, y2 and, if it likes, a score from 0 to 1")
+    try:
+        rows = np.asarray(boxes, float)
+    except (TypeError, ValueError):
+        raise refusal from None
+    if not rows.size:
+        return np.zeros((0, 5))
+    if rows.ndim != 2 or rows.shape[1] not in (4, 5) or not np.isfinite(rows).all():
+        raise refusal
+    rows = rows if rows.shape[1] == 5 else np.column_stack([rows, np.ones(len(rows))])
+    if (rows[:, 2:4] < rows[:, :2]).any() or rows[:, 4].min() < 0 or rows[:, 4].max() > 1:
+        raise refusal
+    return rows
 
 
 class Detector:
@@ -75,6 +94,29 @@ class Detector:
             )
         except ValidationError:
             raise InputError(f"{path}: its model card is damaged, or is from a newer Wideberth") from None
+
+    @classmethod
+    def from_function(cls, find: Callable[[np.ndarray], ArrayLike]) -> "Detector":
+        """Your own detector of people. It is shown whole RGB pictures, and gives a row for each person: x1, y1, x2, y2
+        in pixels and, if it has one, a score from 0 to 1.
+        """
+
+        def run(batch: np.ndarray) -> list[np.ndarray]:
+            rows = _checked_rows(find(batch[0]))
+            return [rows[None, :, :4], rows[None, :, 4:]]
+
+        whole = Preprocessing(multiple_px=1, whole_pictures=True)
+        name = getattr(find, "__name__", type(find).__name__)
+        return cls(
+            run,
+            ModelCard(name=name, architecture="function", classes=["person"], people=["person"], preprocessing=whole),
+        )
+
+    def __call__(self, rgb: np.ndarray, min_score: float = 0.3) -> Detections:
+        """What is in one picture, given as RGB bytes of shape (height, width, 3). Class ids index `card.classes`."""
+        if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,) or not rgb.size:
+            raise InputError("a picture is a NumPy array of RGB bytes (uint8), of shape (height, width, 3)")
+        return self.detect_picture(rgb, min_score)
 
     def detect(
         self, frame: Frame, scale: float | None = None, min_score: float = 0.3, max_iou: float = MAX_IOU
