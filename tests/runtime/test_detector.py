@@ -9,6 +9,7 @@ from staging import box_at, paint, red_box_detector
 
 from wideberth.core.card import ModelCard, Preprocessing
 from wideberth.core.detections import Detections
+from wideberth.core.errors import InputError
 from wideberth.perception.detect.detector import Detector, find_model
 from wideberth.perception.detect.engines import OnnxRuntime, OpenVino, open_engine
 from wideberth.perception.detect.pyramid import fuse, level_scales

@@ -17,7 +17,7 @@ from wideberth.perception.detect.engines import open_engine
 from wideberth.perception.detect.foreign import adopt
 from wideberth.perception.detect.pyramid import fuse, level_scales
 
-BUNDLED = Path(__file__).parent.parent / "bundled"
+BUNDLED = Path(__file__).parents[2] / "bundled"
 PAD_GREY = (114, 114, 114)
 VOTE_IOU = 0.7
 SURE_SHARE = 0.85
