@@ -7,26 +7,24 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import replace
-from datetime import timedelta
 
 import pytest
 from paho.mqtt.client import Client
 from service.parts import Subscriber, wait_for
+from service.recipients import intrusion
 from service.running import camera_keys, webhook
 from service.stage import ALSO_INSIDE, INSIDE, SIZE_PX
 
-from wideberth.core.event import Event, ZoneState
+from wideberth.core.event import ZoneState
 from wideberth.notify.backlog import Backlog
 from wideberth.notify.topics import slug
 from wideberth.service.incidents import Incidents
+from wideberth.site.channels import Channel
+
+pytestmark = pytest.mark.slow
 
 ZONE_TOPIC = "wideberth/cameras/gate/zones/pit"
 NOTE_RUN = "import os, sys; print(os.environ['WIDEBERTH_ID'], os.environ['WIDEBERTH_ZONE'], *sys.argv[1:], file=open('runs', 'a'))"  # noqa: E501
-
-
-def intrusion(age_s=0.0, **details):
-    event = Event.now("intrusion", **{"camera": "gate", "zone": "pit", "tracks": (1,)} | details)
-    return replace(event, time=event.time - timedelta(seconds=age_s))
 
 
 def test_a_webhook_is_signed_and_carries_the_stored_event(camera, receiver, serve):
@@ -50,7 +48,7 @@ def test_the_test_button_says_whether_it_arrived_and_a_heartbeat_names_blind_cam
     assert wait_for(lambda: receiver.events("heartbeat"))[0]["reason"] == "0 of 1 cameras can see; not gate"
     receiver.status_for = lambda _: 404
     failed = api.post("/api/channels/hook/test")
-    assert (failed.status_code, failed.json()["detail"]) == (502, "it answered 404 Not Found")
+    assert (failed.status_code, failed.json()["detail"]) == (502, "it answered 404 Not Found; check the address")
 
 
 def test_a_message_that_is_refused_holds_up_no_other_and_is_not_given_up(receiver, serve):
@@ -68,7 +66,7 @@ def test_a_backlog_larger_than_memory_holds_is_all_delivered(receiver, serve, mo
     receiver.stop()
     service = serve({}, notify={"hook": webhook(receiver)}).service
     service.publish(events := [intrusion(age_s=100 - step) for step in range(45)])
-    assert service.outbox.couriers["hook"].health.waiting <= 16
+    wait_for(lambda: service.outbox.health()[0].waiting <= 10)
     receiver.start()
     wait_for(lambda: {event["id"] for event in receiver.events("intrusion")} == {event.id for event in events})
 
@@ -76,7 +74,7 @@ def test_a_backlog_larger_than_memory_holds_is_all_delivered(receiver, serve, mo
 def test_a_siren_runs_without_a_shell_and_never_for_an_old_warning(serve, tmp_path):
     service = serve({}, notify={"siren": {"command": [sys.executable, "-S", "-c", NOTE_RUN, "$(touch x); *"]}}).service
     service.publish([old := intrusion(age_s=5.1)])
-    wait_for(lambda: service.outbox.couriers["siren"].health.expired)
+    wait_for(lambda: service.outbox.health()[0].expired)
 
     def sounds():  # on a machine so busy that a fresh one also goes stale, the next is tried
         service.publish([intrusion(zone="`touch y`")])
@@ -104,7 +102,7 @@ def test_a_crowd_is_one_incident_and_one_message_and_a_new_entrant_is_announced(
 
 
 def test_a_stream_of_entrants_is_paced_and_none_is_left_out():
-    backlog, notices = Backlog(group_s=15), []
+    backlog, notices = Backlog(Channel(mqtt="mqtt://127.0.0.1", group_seconds=15)), []
     for second in range(60):
         if second < 40:
             backlog.add(intrusion(incident="one"))
@@ -115,7 +113,7 @@ def test_a_stream_of_entrants_is_paced_and_none_is_left_out():
 
 
 def test_a_fresh_alarm_goes_ahead_of_a_backlog():
-    backlog = Backlog(group_s=0)
+    backlog = Backlog(Channel(mqtt="mqtt://127.0.0.1"))
     for event in (intrusion(age_s=100), intrusion(age_s=50), fresh := intrusion()):
         backlog.add(event)
     assert backlog.next(0).event is fresh

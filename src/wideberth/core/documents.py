@@ -9,6 +9,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from wideberth.core.errors import InputError, suggest
+from wideberth.core.redaction import remember
 from wideberth.core.yaml_dialect import QUOTE_IT, explain, new_yaml
 
 MAX_DOCUMENT_BYTES = 2_000_000
@@ -86,6 +87,7 @@ def read_yaml(path: Path) -> Any:
 
 def validate(schema: type[SectionT], data: Any, path: Path) -> SectionT:
     """Check what was read from `path`. Relative paths in it are taken from that file's folder."""
+    _remember_secrets(data)
     try:
         return schema.model_validate(data, context={"folder": path.parent})
     except ValidationError as error:
@@ -101,6 +103,18 @@ def validate(schema: type[SectionT], data: Any, path: Path) -> SectionT:
 
 def load_document(schema: type[SectionT], path: Path) -> SectionT:
     return validate(schema, read_yaml(path), path)
+
+
+def _remember_secrets(data: Any) -> None:
+    """Keys too: one missing space turns a URL into a key, which an error would then name."""
+    nodes, seen = [data], set()
+    while nodes:
+        node = nodes.pop()
+        if isinstance(node, str):
+            remember(node)
+        elif isinstance(node, dict | list) and id(node) not in seen:  # an alias may repeat a node, or hold itself
+            seen.add(id(node))
+            nodes += [*node, *node.values()] if isinstance(node, dict) else node
 
 
 def _line_of(node: Any, keys: list[Any]) -> int | None:

@@ -3,9 +3,14 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from wideberth.core.redaction import redact
+
 
 class InputError(ValueError):
     """A fault in what the user supplied. The message names the cause and is shown without a traceback."""
+
+    def __str__(self) -> str:
+        return redact(super().__str__())
 
 
 def suggest(word: object, known: Iterable[str]) -> str:

@@ -10,6 +10,8 @@ from ruamel.yaml.constructor import ConstructorError, RoundTripConstructor
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.representer import RoundTripRepresenter
 
+from wideberth.core.redaction import remember
+
 TAG = "tag:yaml.org,2002:"
 QUOTE_IT = "put the value in single quotes"
 BACKSLASH = "in double quotes a backslash starts an escape, so put a Windows path in single quotes"
@@ -94,6 +96,8 @@ def explain(error: MarkedYAMLError) -> str:
     for pattern, explanation in EXPLANATIONS.items():
         if re.search(pattern, problem):
             return explanation
+    for quoted in problem.split('"')[1::2]:  # a key that is there twice
+        remember(quoted)
     if re.search("flow (sequence|mapping)|quoted scalar", str(error.context)):
         return f"{problem}; check the bracket or quote that opens on line {error.context_mark.line + 1}"
     return problem

@@ -8,7 +8,8 @@ import threading
 from pathlib import Path
 
 from wideberth.core.errors import InputError
-from wideberth.notify.base import DeliveryError, Notice, RefusedError, Sender
+from wideberth.notify.base import Notice, Sender
+from wideberth.notify.faults import DeliveryError, RefusedError
 
 FAILS_WITHIN_S = 0.3
 """A program that runs for longer has started. It is not waited for, or a long siren would hold up the next."""

@@ -1,4 +1,4 @@
-"""One channel's thread: it sends what is owed, and tries again until that has arrived."""
+"""One recipient's thread: it sends what is owed, and tries again until that has arrived."""
 
 import logging
 import math
@@ -10,8 +10,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from wideberth.core.event import Event
-from wideberth.notify.backlog import MAX_HELD, Backlog
-from wideberth.notify.base import DeliveryError, Notice, RefusedError, Sender
+from wideberth.notify.backlog import Backlog
+from wideberth.notify.base import Notice, Sender
+from wideberth.notify.escalation import Escalation
+from wideberth.notify.faults import DeliveryError, RefusedError, as_delivery_error
+from wideberth.notify.pictures import PictureSource, PictureWorker
+from wideberth.notify.summary import SummaryNotice
 from wideberth.site.channels import Channel
 from wideberth.store import records
 from wideberth.store.database import StoreError
@@ -19,34 +23,68 @@ from wideberth.store.store import Store
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 15.0
 IDLE_S = 1.0
+MAX_DISK_WAIT_S = 0.25
+"""No message waits longer than this for the disk."""
+MAX_HELD = 1000
+MAX_SUMMARISED = 50_000
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(frozen=True)
 class ChannelHealth:
     name: str
     way: str
     shown: str
-    fault: str | None = None
-    waiting: int = 0
-    delivered: int = 0
-    failures: int = 0
-    expired: int = 0
+    fault: str | None
+    waiting: int
+    delivered: int
+    failures: int
+    expired: int
+    pictures: bool
+    console_url: str | None
+    escalate_after_seconds: float | None
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where the content of messages comes from."""
+
+    store: Store
+    heartbeat: Callable[[], Event]
+    picture_of: PictureSource
 
 
 class DeliveryWorker:
-    def __init__(
-        self, name: str, settings: Channel, sender: Sender, store: Store, heartbeat: Callable[[], Event]
-    ) -> None:
-        self.settings, self.sender, self._store, self._heartbeat = settings, sender, store, heartbeat
-        self.health = ChannelHealth(name, settings.way, sender.shown)
-        self._backlog = Backlog(settings.group_s)
-        self._more_on_disk = True
-        self._retry_s, self._retry_at_s = FIRST_RETRY_S, 0.0
+    """Other threads touch only its inbox, its pauses and `send`."""
+
+    def __init__(self, name: str, key: str, settings: Channel, sender: Sender, sources: Sources) -> None:
+        """`key` marks its rows in the outbox."""
+        self.key, self.sender = key, sender
+        self._name, self._settings, self._sources, self._store = name, settings, sources, sources.store
+        self.delivered = self.failures = self.expired = 0
+        # A channel that drops old events has asked not to hear of them, in a summary either.
+        self._summarises = sender.is_read_by_people and not settings.max_age_s
+        self._backlog = Backlog(settings, summarises=self._summarises)
+        self._escalation = Escalation(settings.escalate_after_seconds or 0.0, self._is_acknowledged)
+        self._pictures = PictureWorker(sender, sources.picture_of) if settings.pictures else None
+        self._inbox: list[Event] = []
+        self._more_on_disk, self._has_settled = True, False
+        self._fault: str | None = None
+        self._failed_test: Event | None = None
+        self._retry_s, self._retry_at_s, self._paused_until_s = FIRST_RETRY_S, 0.0, 0.0
         self._beat_at_s = time.monotonic() + (settings.heartbeat_s or math.inf)
-        self._changed, self._sending, self._closing = threading.Condition(), threading.Lock(), False
+        self._changed, self._sending = threading.Condition(), threading.Lock()
+        self._finishing = self._stopped = False
         self._thread = threading.Thread(target=self._keep_sending, name="notify", daemon=True)
+
+    @property
+    def fault(self) -> str | None:
+        return self.sender.fault or self._fault or (self._pictures.fault if self._pictures else None)
+
+    @property
+    def waiting(self) -> int:
+        return len(self._backlog) + len(self._inbox)
 
     def start(self) -> None:
         self.sender.start()
@@ -54,102 +92,150 @@ class DeliveryWorker:
 
     def offer(self, events: Sequence[Event]) -> None:
         with self._changed:
-            for event in events:
-                self._backlog.add(event)
-                if len(self._backlog) > MAX_HELD:
-                    self._backlog.remove([self._backlog.least_urgent()])
-                    self._more_on_disk = True
-            self.health.waiting = len(self._backlog)
-            self._retry_at_s = 0.0  # news does not sit out an earlier failure's pause
+            self._inbox += events
+            self._retry_at_s = 0.0  # a new event does not sit out the pause after an earlier one's failure
             self._changed.notify()
 
-    def send(self, notice: Notice) -> None:
-        """At once, and once. Raises DeliveryError."""
+    def test(self, event: Event) -> str | None:
+        """Sends at once, and gives why it did not arrive. It is then tried again, which shows when all is well."""
         try:
-            with self._sending:
-                self.sender.send(notice)
-        except Exception as error:  # a library's surprise must not end the thread, and its text may quote a URL
-            fault = error if isinstance(error, DeliveryError) else DeliveryError(f"{type(error).__name__} in sending")
-            if str(fault) != self.health.fault:
-                log.warning("notify.%s: %s", self.health.name, fault)
-            self.health.fault, self.health.failures = str(fault), self.health.failures + 1
-            raise fault from None
-        if self.health.fault:
-            log.info("notify.%s works again", self.health.name)
-        self.health.fault, self.health.delivered = None, self.health.delivered + 1
+            self._send(Notice([event]))
+            if self._pictures:
+                self._pictures.fault = None
+        except DeliveryError as error:
+            self._failed_test = None if self._settings.max_age_s else event  # no siren sounds later for it
+            self._back_off(error)
+            return str(error)
+        return None
 
     def finish(self) -> None:
         """Send what can still be sent, and then stop."""
         with self._changed:
-            self._closing = True
+            self._finishing = True
             self._changed.notify()
+
+    def stop(self) -> None:
+        """Begin no other message."""
+        self._stopped = True
+        self.finish()
 
     def close(self, wait_s: float) -> None:
         self.finish()
         if self._thread.is_alive():
             self._thread.join(wait_s)
+        self.stop()
+        if self._pictures:
+            self._pictures.close()
         self.sender.close()
 
     def _keep_sending(self) -> None:
-        while True:
-            if self._more_on_disk and len(self._backlog) < MAX_HELD // 2:
-                self._read_outbox()
+        while not self._stopped:
+            self._take_in()
+            now_s = time.monotonic()
             with self._changed:
-                self._expire()
-                now_s = time.monotonic()
-                notice = self._backlog.next(now_s) if now_s >= self._retry_at_s else None
-                self.health.waiting = len(self._backlog)
-                if notice is None and self._closing:
-                    return
-                if notice is None and now_s < self._beat_at_s:
-                    due_s = self._retry_at_s if now_s < self._retry_at_s else self._backlog.next_due_s()
-                    self._changed.wait(min(due_s - now_s, self._beat_at_s - now_s, IDLE_S))
+                if self._inbox:
                     continue
-                if notice:
-                    self._retry_at_s = math.inf
-            if notice:
-                self._deliver(notice)
-            else:
-                self._beat_at_s = now_s + self.settings.heartbeat_s
-                with suppress(DeliveryError):  # never sent later: an old heartbeat would be a lie
-                    self.send(Notice([self._heartbeat()]))
+                free_at_s = max(self._retry_at_s, self._paused_until_s)
+                attempt = self._next_attempt(now_s) if now_s >= free_at_s else None
+                if attempt is None:
+                    if self._finishing:
+                        return
+                    due_s = free_at_s if now_s < free_at_s else min(self._backlog.next_due_s(), self._beat_at_s)
+                    self._changed.wait(min(due_s - now_s, self._escalation.due_in_s(), IDLE_S))
+                    continue
+            try:
+                attempt()
+            except DeliveryError as error:
+                self._back_off(error)
+
+    def _take_in(self) -> None:
+        with self._changed:
+            events, self._inbox = self._inbox, []
+        if self._more_on_disk and len(self._backlog) + len(self._escalation) < MAX_HELD // 2:
+            events += self._read_outbox()
+        for event in events:
+            if not self._escalation.hold(event):
+                self._backlog.add(event)
+        released = self._escalation.release()
+        for event in released.unanswered:
+            self._backlog.add(event)
+        stale = self._backlog.expire()
+        self.expired += len(stale)
+        self._settle(released.settled_ids + stale)
+        self._more_on_disk |= self._backlog.shrink(MAX_HELD)
+
+    def _next_attempt(self, now_s: float) -> Callable[[], None] | None:
+        if notice := self._backlog.next(now_s):
+            return partial(self._deliver, notice)
+        if self._finishing:
+            return None
+        if now_s >= self._beat_at_s:
+            return self._beat
+        return partial(self._send, Notice([test])) if (test := self._failed_test) else None
 
     def _deliver(self, notice: Notice) -> None:
         try:
-            self.send(notice)
-        except DeliveryError as error:
-            with self._changed:
-                if isinstance(error, RefusedError):
-                    self._backlog.refused(notice)
-                self._retry_at_s = min(self._retry_at_s, time.monotonic() + self._retry_s)
-                self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
-            return
-        with self._changed:
-            self._backlog.delivered(notice, time.monotonic())
-            self._retry_s, self._retry_at_s = FIRST_RETRY_S, 0.0
-        self._settle([event.id for event in notice.events])
+            self._send(notice)
+        except RefusedError:
+            self._backlog.refused(notice)
+            raise
+        self._settle(event_ids := self._backlog.delivered(notice, time.monotonic()))
+        with self._changed:  # an event can be read from the store before it is offered
+            self._inbox = [event for event in self._inbox if event.id not in event_ids]
+        if self._pictures and not isinstance(notice, SummaryNotice):
+            self._pictures.follow(notice)
 
-    def _expire(self) -> None:
-        if self.settings.max_age_s and (stale := self._backlog.older_than(self.settings.max_age_s)):
-            self._backlog.remove(stale)
-            self.health.expired += len(stale)
-            self._settle(stale)
+    def _beat(self) -> None:
+        """It stays due until one arrives. Each is made anew, since an old heartbeat would be a lie."""
+        try:
+            self._send(Notice([self._sources.heartbeat()]))
+        except RefusedError:  # the receiver is there, and may have no use for heartbeats
+            self._beat_at_s = time.monotonic() + self._settings.heartbeat_s
+            raise
+        self._beat_at_s = time.monotonic() + self._settings.heartbeat_s
+
+    def _send(self, notice: Notice) -> None:
+        try:
+            with self._sending, as_delivery_error():
+                self.sender.send(notice)
+        except DeliveryError as error:
+            if str(error) != self._fault:
+                log.warning("notify.%s: %s", self._name, error)
+            self._fault, self.failures = str(error), self.failures + 1
+            raise
+        if self._fault:
+            log.info("notify.%s works again", self._name)
+        with self._changed:
+            self._fault, self._failed_test, self.delivered = None, None, self.delivered + 1
+            self._retry_s, self._retry_at_s, self._paused_until_s = FIRST_RETRY_S, 0.0, 0.0
+            self._changed.notify()
+
+    def _back_off(self, error: DeliveryError) -> None:
+        with self._changed:
+            now_s = time.monotonic()
+            self._retry_at_s = 0.0 if self._inbox else now_s + self._retry_s
+            self._retry_s, self._paused_until_s = min(2 * self._retry_s, LAST_RETRY_S), now_s + error.pause_s
+
+    def _is_acknowledged(self, event: Event) -> bool:
+        with suppress(StoreError):  # in doubt, it is escalated
+            incident = self._store.timeline.incident(event.incident or "")
+            return incident is not None and incident.verdict is not None
+        return False
 
     def _settle(self, event_ids: Collection[str]) -> None:
-        self._store.writer.write(partial(records.settle, channel=self.health.name, event_ids=event_ids))
+        if event_ids:
+            self._has_settled = True
+            self._store.writer.write(partial(records.settle, channel=self.key, event_ids=event_ids))
 
-    def _read_outbox(self) -> None:
-        journal, room = self._store.writer, MAX_HELD // 2
+    def _read_outbox(self) -> list[Event]:
         # Deliveries are struck off first. While the disk refuses that, they would be read and sent without end.
-        if self.health.delivered + self.health.expired and not journal.catch_up(IDLE_S):
-            return
-        self._more_on_disk = False
+        is_current = self._store.writer.catch_up(MAX_DISK_WAIT_S)
+        if self._has_settled and not is_current:
+            return []
+        room = MAX_SUMMARISED if self._summarises else MAX_HELD // 2
         try:
-            owed = self._store.timeline.owed_to(self.health.name, room)
+            owed = self._store.timeline.owed_to(self.key, room)
         except StoreError:
-            self._more_on_disk = True
-            return
-        with self._changed:
-            self._more_on_disk |= len(owed) == room
-            for event in owed:
-                self._backlog.add(event)
+            return []
+        self._more_on_disk = len(owed) == room or not is_current
+        return owed

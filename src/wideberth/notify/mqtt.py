@@ -15,15 +15,18 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from wideberth.core.errors import InputError
+from wideberth.core.redaction import shown_url
 from wideberth.core.status import CameraStatus
-from wideberth.notify.base import DeliveryError, Notice, Sender
+from wideberth.notify.base import Notice, Sender
+from wideberth.notify.faults import DeliveryError, explain_failure
 from wideberth.notify.topics import STATE_EVERY_S, Topics
 from wideberth.site.channels import Channel
-from wideberth.site.variables import check_login, redact
+from wideberth.site.variables import check_login
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
-KEEPALIVE_S = 15
-ACKNOWLEDGE_S = 3.0
+KEEPALIVE_S = 5
+"""A broker that falls silent is known to be gone within twice this."""
+ACKNOWLEDGE_S, PICTURE_ACKNOWLEDGE_S = 3.0, 30.0
 RETRY_S = 1.0
 SUBSCRIBED_AFTER_S = 2.0
 """Home Assistant subscribes to a state only after it has read the discovery, so the state is then sent once more."""
@@ -41,42 +44,61 @@ class MqttSender(Sender):
             raise InputError("a broker is a URL such as mqtt://user:password@host:1883, or mqtts:// for TLS") from None
         if self._url.path.strip("/") or self._url.query:
             raise InputError("a broker's URL ends at its port; give the topic as `topic`")
-        self.shown, self._discovers = redact(url), settings.home_assistant
-        self._topics = Topics(settings.topic, settings.discovery_prefix)
+        self.shown, self._discovers = shown_url(url), settings.home_assistant
+        self._topics = Topics(settings.topic, settings.discovery_prefix, pictures=settings.pictures)
         self._client_id = f"wideberth{token_hex(6)}"  # the same each time, so that the broker drops a dead session
         self._client: Client | None = None
-        self._fault = "not connected yet"
+        self._fault: str | None = None
         self._cameras: Sequence[CameraStatus] | None = None
+        self._layout: list[tuple[str, list[str]]] | None = None
+        self._discovery: dict[str, str] = {}
+        self._peers: list[MqttSender] = []
+        """The site's channels that have this broker, itself included. None withdraws what another announces."""
         self._retained: set[str] = set()
         """Our discovery topics, as the broker holds them."""
         self._stir, self._connected, self._reborn = threading.Event(), threading.Event(), threading.Event()
-        self._dropped, self._closing = threading.Event(), threading.Event()
+        self._dropped, self._closing, self._called_offline = threading.Event(), threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
 
     def start(self) -> None:
         self._thread.start()
 
-    def show(self, cameras: Sequence[CameraStatus]) -> None:
+    @property
+    def fault(self) -> str | None:
+        return None if self._connected.is_set() else self._fault
+
+    def show(self, cameras: Sequence[CameraStatus], others: Sequence[Sender]) -> None:
+        self._peers = [other for other in others if isinstance(other, MqttSender) and other.shown == self.shown]
+        layout = [(camera.name, [zone.name for zone in camera.zones]) for camera in cameras]
+        if layout != self._layout:
+            self._discovery = self._topics.discovery(cameras) if self._discovers else {}
+            self._layout = layout
         if cameras != self._cameras:
             self._cameras = cameras
             self._stir.set()
 
     def send(self, notice: Notice) -> None:
-        if not self._connected.wait(RETRY_S) or (client := self._client) is None:
-            raise DeliveryError(self._fault)
-        sent = client.publish(self._topics.of_event(notice.event, late=notice.is_late), notice.to_json(), qos=1)
-        with suppress(RuntimeError, ValueError):
-            sent.wait_for_publish(ACKNOWLEDGE_S)
-            if sent.is_published():
-                return
-        self._drop("the broker did not acknowledge it")
-        raise DeliveryError(self._fault)
+        self._publish(self._topics.of_event(notice.event, late=notice.is_late), notice.to_json(), ACKNOWLEDGE_S)
+
+    def send_picture(self, notice: Notice, jpeg: bytes) -> None:
+        self._publish(self._topics.picture(notice.event.camera), jpeg, PICTURE_ACKNOWLEDGE_S)
 
     def close(self) -> None:
         self._closing.set()
         self._stir.set()
         if self._thread.is_alive():
             self._thread.join(ACKNOWLEDGE_S + 2)
+
+    def _publish(self, topic: str, payload: str | bytes, timeout_s: float) -> None:
+        if self._connected.wait(RETRY_S) and (client := self._client):
+            sent = client.publish(topic, payload, qos=1)
+            with suppress(RuntimeError, ValueError):
+                sent.wait_for_publish(timeout_s)
+                if sent.is_published():
+                    return
+            if client is self._client:
+                self._drop("the broker did not acknowledge it")
+        raise DeliveryError(self._fault or "not connected yet")
 
     def _keep_connected(self) -> None:
         while not self._closing.is_set():
@@ -86,7 +108,7 @@ class MqttSender(Sender):
             try:
                 client.connect(self._url.hostname or "", self._port, KEEPALIVE_S)
             except (OSError, ValueError) as error:
-                self._fault = f"cannot connect: {getattr(error, 'strerror', None) or type(error).__name__}"
+                self._fault = explain_failure(error)
             else:
                 client.loop_start()
                 self._keep_state_known(client)
@@ -108,25 +130,33 @@ class MqttSender(Sender):
     def _keep_state_known(self, client: Client) -> None:
         discovery: dict[str, str] = {}
         states: dict[str, str] = {}
-        repeat_s, layout = -math.inf, None
+        repeat_s = -math.inf
         while not (self._dropped.is_set() or self._closing.is_set()):
             self._stir.wait(SUBSCRIBED_AFTER_S / 4)
             self._stir.clear()
-            if not self._connected.is_set() or (cameras := self._cameras) is None:
+            if not self._connected.is_set() or self._closing.is_set():
+                continue
+            # By the will of an earlier connection, which the broker gave up only now, or by another channel's goodbye.
+            if self._called_offline.is_set():
+                self._called_offline.clear()
+                client.publish(self._topics.status, "online", qos=1, retain=True)
+            if (cameras := self._cameras) is None:
                 continue
             if self._reborn.is_set():
                 self._reborn.clear()
                 discovery = {}
             if time.monotonic() >= repeat_s:
                 states, repeat_s = {}, time.monotonic() + STATE_EVERY_S
-            if layout != (layout := [(camera.name, [zone.name for zone in camera.zones]) for camera in cameras]):
-                wanted = self._topics.discovery(cameras) if self._discovers else {}
-            if _publish_changes(client, discovery, wanted, retain=True):
+            if _publish_changes(client, discovery, discovery := self._discovery, retain=True):
                 states, repeat_s = {}, time.monotonic() + SUBSCRIBED_AFTER_S
-            for gone in self._retained - set(discovery := wanted):
+            self._withdraw_unwanted(client)
+            _publish_changes(client, states, states := self._topics.states(cameras), retain=False)
+
+    def _withdraw_unwanted(self, client: Client) -> None:
+        if all(peer._layout is not None for peer in self._peers):
+            for gone in self._retained.difference(*(peer._discovery for peer in self._peers)):
                 client.publish(gone, "", qos=1, retain=True)
                 self._retained.discard(gone)
-            _publish_changes(client, states, states := self._topics.states(cameras), retain=False)
 
     def _hang_up(self, client: Client) -> None:
         if self._connected.is_set():  # a clean goodbye cancels the last will, so it is said here
@@ -141,13 +171,17 @@ class MqttSender(Sender):
             self._drop(f"the broker refused the connection: {outcome}")
             return
         client.publish(self._topics.status, "online", qos=1, retain=True)
+        client.subscribe(self._topics.status, 1)
         if self._discovers:
             client.subscribe([(self._topics.birth, 1), (self._topics.own_discovery, 1)])
         self._connected.set()
         self._stir.set()
 
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
-        if message.topic != self._topics.birth:
+        if message.topic == self._topics.status:
+            if message.payload == b"offline":
+                self._called_offline.set()
+        elif message.topic != self._topics.birth:
             if message.payload:
                 self._retained.add(message.topic)
         elif message.payload == b"online":

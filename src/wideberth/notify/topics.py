@@ -20,7 +20,8 @@ def slug(name: str) -> str:
 
 
 class Topics:
-    def __init__(self, root: str, discovery_prefix: str) -> None:
+    def __init__(self, root: str, discovery_prefix: str, *, pictures: bool = False) -> None:
+        self._pictures = pictures
         self._root, self._prefix, self._node = root, discovery_prefix, slug(root)
         self.status = f"{root}/status"
         self.birth = f"{discovery_prefix}/status"
@@ -31,6 +32,9 @@ class Topics:
         if event.kind == "heartbeat":
             return f"{self._root}/heartbeat"
         return f"{self._root}/{'late' if late else 'events'}"
+
+    def picture(self, camera: str) -> str:
+        return f"{self._root}/cameras/{slug(camera)}/picture"
 
     def states(self, cameras: Sequence[CameraStatus]) -> dict[str, str]:
         states: dict[str, Any] = {}
@@ -47,6 +51,9 @@ class Topics:
             problem = "{{ 'OFF' if value_json.state == 'watching' else 'ON' }}"
             own = {"state_topic": self._camera(camera), "availability": [running], "value_template": problem}
             entities.append(self._entity(camera, "binary_sensor", "Cannot see", own | {"device_class": "problem"}))
+            if self._pictures:
+                image = {"image_topic": self.picture(camera.name), "content_type": "image/jpeg"}
+                entities.append(self._entity(camera, "image", "Last incident", image | {"availability": [running]}))
             for zone in camera.zones:
                 topic = self._zone(camera, zone)
                 seen = "{{ 'offline' if value_json.status == 'unknown' else 'online' }}"
@@ -69,7 +76,7 @@ class Topics:
             "name": name,
             "unique_id": f"{self._node}_{object_id}",
             "availability_mode": "all",
-            "expire_after": round(4 * STATE_EVERY_S),
+            **({"expire_after": round(4 * STATE_EVERY_S)} if "state_topic" in options else {}),
             "device": {"identifiers": [f"{self._node}_{slug(camera.name)}"], "name": camera.name, "model": "Wideberth"},
             "origin": {"name": "Wideberth"},
         }

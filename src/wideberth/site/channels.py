@@ -1,5 +1,6 @@
 """The `notify` keys of a site file: where warnings go. docs/integrations.md describes them for users."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -26,12 +27,20 @@ DEFAULTS = {
     "apprise": _Defaults((*ALARM_KINDS, *HEALTH_KINDS, "too_close", "armed", "disarmed"), 15, 86_400),
     "command": _Defaults(ALARM_KINDS, 2, 0),
 }
+ESCALATED_KINDS = ALARM_KINDS[1:]
 
 
 def _check_kind(kind: str) -> str:
     if kind not in KINDS:
         raise ValueError(f"unknown kind of event '{kind}'; {suggest(kind, KINDS)}")
     return kind
+
+
+def _check_console_url(url: str) -> str:
+    base = url.strip().partition("#")[0].rstrip("/")  # as copied from a browser, it ends with a page
+    if not re.fullmatch(r"https?://[^\s/@?$]+(/[^\s?$]*)?", base, re.IGNORECASE):
+        raise ValueError("give the address at which the recipient opens the console, such as https://192.0.2.5:8470")
+    return base
 
 
 Secret = Annotated[str | None, Field(min_length=1, repr=False)]
@@ -53,6 +62,9 @@ class Channel(Section):
     group_seconds: float | None = Field(None, ge=0, le=3600)
     heartbeat_seconds: float | None = Field(None, ge=0)
     max_age_seconds: PositiveFloat | None = None
+    pictures: bool = False
+    console_url: Annotated[str, Field(max_length=500), AfterValidator(_check_console_url)] | None = None
+    escalate_after_seconds: float | None = Field(None, gt=0, le=86_400)
 
     @model_validator(mode="after")
     def _is_one_way(self) -> "Channel":
@@ -62,6 +74,8 @@ class Channel(Section):
             raise ValueError("`webhook` and `secret` go together: the secret signs each request")
         if self.mqtt is None and (strays := self.model_fields_set & {"topic", "home_assistant", "discovery_prefix"}):
             raise ValueError(f"`{min(strays)}` applies only to `mqtt`")
+        if self.command and self.pictures:
+            raise ValueError("a command cannot be sent `pictures`")
         if self.command and (self.max_age_seconds or 0) > FRESH_S:
             raise ValueError(f"a command never runs for a warning over {FRESH_S:.0f} s old")
         if self.max_age_s is not None and self.group_s >= self.max_age_s:
@@ -86,8 +100,9 @@ class Channel(Section):
 
     def wants(self, event: Event) -> bool:
         """A filter on cameras or zones passes the events that have none, such as a camera going offline."""
+        usual = ESCALATED_KINDS if self.escalate_after_seconds else DEFAULTS[self.way].kinds
         return (
-            event.kind in (self.kinds or DEFAULTS[self.way].kinds)
+            event.kind in (self.kinds or usual)
             and (self.cameras is None or not event.camera or event.camera in self.cameras)
             and (self.zones is None or not event.zone or event.zone in self.zones)
         )

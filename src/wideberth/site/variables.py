@@ -1,4 +1,4 @@
-"""`${VARIABLES}` in a site file, and keeping what they hold out of sight."""
+"""`${VARIABLES}` in a site file, and the URLs that they are part of."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from wideberth.core.errors import InputError
+from wideberth.core.redaction import SECRET_NAME, remember, remember_secret, shown_url
 from wideberth.site.secrets import SECRET_PREFIX, SECRETS_FILE, read_secrets
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -28,11 +29,14 @@ def expand(text: str, folder: Path = Path()) -> str:
         if not value and found[0] == text:
             raise InputError(f"the environment variable {name} is empty")
         in_login = "://" in text[: found.start()] and "@" in text[found.end() :]
+        if SECRET_NAME.search(name) and not is_url(value):
+            remember_secret(value)
         return quote(os.fsencode(value), safe=":") if in_login else value
 
     if is_url(text) and "${" in VARIABLE.sub("", text):
         raise InputError("a variable is written ${NAME}, with no spaces or default")
-    return VARIABLE.sub(value_of, text)
+    remember(expanded := VARIABLE.sub(value_of, text))
+    return expanded
 
 
 def is_url(text: str) -> bool:
@@ -49,11 +53,10 @@ def check_login(url: str) -> None:
         )
 
 
-def redact(source: str) -> str:
-    """A source fit to show. Of a URL only the host stays: some cameras take the password in the path or the query."""
-    if not is_url(source):
-        return source
-    scheme, rest = source.split("://", 1)
-    host = re.split(r"[/?#]", rest.rpartition("@")[2])[0]
-    # An @ after a slash or a question mark may belong to a password on either side of the host.
-    return f"{scheme}://{'...' if re.search(r'[/?#].*@', rest) else host}"
+def refuse_mistyped_url(source: str) -> None:
+    """For a source that is no URL and names no file. As a path, it would be shown in full."""
+    if re.match(r"\W*([a-zA-Z]{3,5}(:/|//|:\\)|[^\s/\\:]+:[^/\\].*@|\d+(\.\d+){3}[:/])", source):
+        raise InputError("no such file; a camera's URL starts with its scheme and two slashes, as in rtsp://")
+
+
+redact = shown_url
