@@ -7,13 +7,22 @@ from typing import Annotated
 
 import typer
 
-from wideberth.cli import adapt, check, detect, events, score, serve, watch, workshop
+from wideberth.cli import adapt, calibrate, check, detect, events, score, serve, watch, workshop
 from wideberth.core.errors import InputError
 
 WORKSHOP_PANEL = "Workshop (needs the train extra)"
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (watch.demo, watch.watch, serve.serve, events.events, check.check, detect.detect, score.score):
+for command in (
+    watch.demo,
+    watch.watch,
+    serve.serve,
+    events.events,
+    check.check,
+    calibrate.calibrate,
+    detect.detect,
+    score.score,
+):
     app.command(rich_help_panel="Watching")(command)
 for tool in (*workshop.COMMANDS, adapt.adapt):
     app.command(rich_help_panel=WORKSHOP_PANEL)(tool)

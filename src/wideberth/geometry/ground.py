@@ -58,9 +58,13 @@ class GroundPlane:
         """The same ground, for a picture whose pixel coordinates are multiplied by these factors."""
         return GroundPlane(self.homography / [*factors_xy, 1.0], self.fit_error_m)
 
+    def unproject(self, pixels_xy: np.ndarray) -> np.ndarray:
+        """Places on the ground, however near the horizon; NaN above it."""
+        return _project(self.homography, pixels_xy)
+
     def to_metres(self, pixels_xy: np.ndarray) -> np.ndarray:
         """Places on the ground; NaN at and above the horizon."""
-        metres = _project(self.homography, pixels_xy)
+        metres = self.unproject(pixels_xy)
         metres[~(self.metres_per_px(pixels_xy)[:, 1] <= MAX_METRES_PER_PX)] = np.nan
         return metres
 

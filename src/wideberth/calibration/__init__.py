@@ -1,0 +1,1 @@
+"""Metres from the people who walk through a picture."""
