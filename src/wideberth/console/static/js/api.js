@@ -1,30 +1,67 @@
 // Calls to the HTTP API.
 
+import { search } from "./address.js";
+
+const READ_WITHIN_S = 15;
+const SEND_WITHIN_S = 60; // trying a camera or a channel can take most of this
+
 export class ApiError extends Error {
-  constructor(message, status) {
+  /** `status` is 0 if there was no answer. */
+  constructor(message, status, body) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, body });
+  }
+
+  /** Whether asking again may help. */
+  get isPassing() {
+    return this.status === 0 || this.status >= 500;
   }
 }
 
-export function url(path, query = {}) {
-  const pairs = Object.entries(query).filter(([, value]) => value != null && value !== "");
-  return `/api${path}${pairs.length ? `?${new URLSearchParams(pairs)}` : ""}`;
-}
+export const timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+export const url = (path, query) => `/api${path}${search(query)}`;
 
 export const cameraPath = (name) => `/cameras/${encodeURIComponent(name)}`;
 
-async function call(address, options) {
-  const response = await fetch(address, options).catch((error) => {
-    throw error.name === "AbortError" ? error : new ApiError("Wideberth cannot be reached", 0);
-  });
-  const isJson = response.status !== 204 && response.headers.get("content-type")?.includes("json");
-  const body = isJson ? await response.json() : null;
-  if (!response.ok) throw new ApiError(body?.detail ?? `The server answered ${response.status}`, response.status);
-  return body;
+/** Whatever the network did, as an ApiError. A request that its caller gave up stays an AbortError. */
+export function unreachable(error) {
+  throw error.name === "AbortError" ? error : new ApiError("Wideberth cannot be reached", 0);
 }
 
-export const get = (path, query, signal) => call(url(path, query), { signal });
+async function bodyOf(response) {
+  const isJson = response.status !== 204 && response.headers.get("content-type")?.includes("json");
+  return isJson ? response.json().catch(unreachable) : null;
+}
 
-export const send = (method, path, body, query) =>
-  call(url(path, query), { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
+/** A response that succeeded, with its body yet to be read. */
+export async function request(method, address, body, signal) {
+  const content = method !== "GET" && { headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(address, { method, signal, ...content }).catch(unreachable);
+  if (response.ok) return response;
+  const fault = await bodyOf(response);
+  throw new ApiError(fault?.detail ?? `The server answered ${response.status}`, response.status, fault);
+}
+
+// A network that has gone away often says nothing at all, so every request has a time limit.
+const within = (seconds, signal) => AbortSignal.any([AbortSignal.timeout(1000 * seconds), signal].filter(Boolean));
+
+export const get = (path, query, signal) =>
+  request("GET", url(path, query), undefined, within(READ_WITHIN_S, signal)).then(bodyOf);
+
+export const send = (method, path, body, query, { withinS = SEND_WITHIN_S } = {}) =>
+  request(method, url(path, query), body, within(withinS)).then(bodyOf);
+
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** As `get`, but it asks until there is an answer. */
+export async function getPatiently(path, query, signal) {
+  for (let waitMs = 500; ; waitMs = Math.min(2 * waitMs, 4000)) {
+    try {
+      return await get(path, query, signal);
+    } catch (error) {
+      if (!error.isPassing) throw error;
+    }
+    await sleep(waitMs);
+  }
+}

@@ -1,10 +1,11 @@
 // The service's health and events, as they come. When it falls silent, everything becomes unknown.
 
-import { get, url } from "./api.js";
+import { get } from "./api.js";
+import { shareStream } from "./stream.js";
 
 const SILENT_MS = 5000;
 const bus = new EventTarget();
-let source, watchdog;
+let watchdog;
 
 export let health = null;
 
@@ -30,8 +31,8 @@ function announce(now) {
   bus.dispatchEvent(new Event("health"));
 }
 
-async function onSilence() {
-  connect();
+function onSilence() {
+  expectNews();
   const reason = "the console has lost touch with Wideberth";
   const blind = (camera) => ({
     ...camera,
@@ -39,7 +40,7 @@ async function onSilence() {
     zones: camera.zones.map((zone) => ({ ...zone, status: "unknown", occupancy: 0 })),
   });
   if (health) announce({ ...health, ok: false, lost: true, cameras: health.cameras.map(blind) });
-  await get("/session").catch((error) => error.status === 401 && location.reload());
+  get("/session").catch((error) => error.status === 401 && location.reload());
 }
 
 function expectNews() {
@@ -48,14 +49,10 @@ function expectNews() {
 }
 
 export function connect() {
-  source?.close();
-  source = new EventSource(url("/stream"));
   expectNews();
-  source.addEventListener("health", (message) => {
+  shareStream((type, data) => {
+    if (type === "event") return bus.dispatchEvent(new CustomEvent("event", { detail: data }));
     expectNews();
-    announce(JSON.parse(message.data));
-  });
-  source.addEventListener("event", (message) => {
-    bus.dispatchEvent(new CustomEvent("event", { detail: JSON.parse(message.data) }));
+    announce(data);
   });
 }

@@ -1,5 +1,7 @@
-// Addresses of the pages that are about one camera.
+// Addresses of the pages that others lead to.
 
-export const cameraLink = (name) => `#/camera/${encodeURIComponent(name)}`;
-export const editorLink = (name) => `#/edit/${encodeURIComponent(name)}`;
-export const timelineLink = (name) => `#/timeline/${encodeURIComponent(name)}`;
+import { link } from "./address.js";
+
+export const cameraLink = (name) => link("camera", name);
+export const editorLink = (name) => link("edit", name);
+export const timelineLink = (query) => link("timeline", "", query);

@@ -1,17 +1,17 @@
-import { get, send } from "./api.js";
+import { getPatiently, send } from "./api.js";
 import { h, put } from "./dom.js";
 import { connect, until } from "./feed.js";
 import { loginPage } from "./pages/login.js";
-import { toast } from "./parts/dialogs.js";
+import { showFault } from "./parts/notices.js";
 import { startRouter } from "./router.js";
 import { soundButton } from "./sound.js";
 import { keepStripTrue } from "./strip.js";
 
 const [main, nav, tools, strip] = ["main", "nav", "#tools", "#strip"].map((name) => document.querySelector(name));
 
-addEventListener("unhandledrejection", ({ reason }) => reason.name === "AbortError" || toast(reason.message));
+addEventListener("unhandledrejection", ({ reason }) => showFault(reason));
 
-const session = await get("/session").catch((error) => (error.status === 401 ? null : Promise.reject(error)));
+const session = await getPatiently("/session").catch((error) => (error.status === 401 ? null : Promise.reject(error)));
 if (session) {
   const logOut = () => send("POST", "/logout").then(() => location.reload());
   put(tools, soundButton(), session.has_login && h("button", { class: "plain", onclick: logOut }, "Log out"));

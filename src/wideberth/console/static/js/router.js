@@ -1,5 +1,9 @@
-// Showing the page that the address names. A page's listeners end with the signal that it is given.
+// Showing the page, and the dialog, that the address names.
+//
+// A page is a function of a signal, with which its listeners end, and a camera's name. It reads its choices from
+// `here().query` and notes them with `setQuery`. One with unsaved work cancels the `beforeleave` event.
 
+import { here, pageAddress } from "./address.js";
 import { h, put } from "./dom.js";
 import { editorPage } from "./editor/page.js";
 import { cameraHealth } from "./feed.js";
@@ -10,44 +14,65 @@ import { healthPage } from "./pages/health.js";
 import { livePage } from "./pages/live.js";
 import { timelinePage } from "./pages/timeline.js";
 import { empty } from "./parts/controls.js";
+import { ask, depth, followHistory, go, isDialogOpen, matchHistory } from "./parts/dialogs.js";
 import { icon } from "./parts/icons.js";
+import { openIncident } from "./parts/incident-dialog.js";
+import { keepScrollNoted, restoreScroll } from "./scroll.js";
 
-const TABS = [
-  ["live", "Live"],
-  ["timeline", "Timeline"],
-  ["counts", "Counts"],
-  ["warnings", "Warnings"],
-  ["health", "Health"],
+/** The first is the home page. Those with a `label` have a tab, and the others are about one camera. */
+const PAGES = [
+  { name: "live", label: "Live", build: livePage },
+  { name: "timeline", label: "Timeline", build: timelinePage },
+  { name: "counts", label: "Counts", build: countsPage },
+  { name: "warnings", label: "Warnings", build: channelsPage },
+  { name: "health", label: "Health", build: healthPage },
+  { name: "camera", build: cameraPage },
+  { name: "edit", build: editorPage },
 ];
-const PAGES = new Map(
-  Object.entries({ timeline: timelinePage, counts: countsPage, warnings: channelsPage, health: healthPage }),
-);
-const CAMERA_PAGES = new Map(Object.entries({ camera: cameraPage, edit: editorPage }));
 
-export function startRouter(main, nav) {
-  let [leaving, shownHash] = [new AbortController(), null];
+export function startRouter(main, nav, pages = PAGES) {
+  let [leaving, shown, mayLeave] = [new AbortController(), null, false];
 
-  function show() {
-    if (location.hash === shownHash) return;
-    if (!dispatchEvent(new Event("beforeleave", { cancelable: true })) && !confirm("Leave without saving?")) {
-      location.hash = shownHash;
-      return;
-    }
+  function showPage() {
     leaving.abort();
-    [leaving, shownHash] = [new AbortController(), location.hash];
-    const [, name, camera = ""] = location.hash.split("/").map(decodeURIComponent);
-    const tab = PAGES.has(name) ? name : "live";
-    put(
-      nav,
-      TABS.map(([id, label]) => h("a", { href: `#/${id}`, "aria-current": id === tab && "page" }, icon(id), label)),
-    );
-    const page = PAGES.get(name) ?? CAMERA_PAGES.get(name) ?? livePage;
-    const isGone = CAMERA_PAGES.has(name) && !cameraHealth(camera);
-    put(main, isGone ? empty("No such camera", "It may have been removed.") : page(leaving.signal, camera));
+    [leaving, shown, mayLeave] = [new AbortController(), pageAddress(), false];
+    const { page: name, camera } = here();
+    const page = pages.find((one) => one.name === name) ?? pages[0];
+    const current = page.label ? page : pages[0];
+    const tab = (one) =>
+      h("a", { href: `#/${one.name}`, "aria-current": one === current && "page" }, icon(one.name), one.label);
+    put(nav, pages.filter((one) => one.label).map(tab));
+    const isGone = !page.label && !cameraHealth(camera);
+    put(main, isGone ? empty("No such camera", "It may have been removed.") : page.build(leaving.signal, camera));
     main.focus({ preventScroll: true });
-    scrollTo(0, 0);
+    restoreScroll(main, leaving.signal);
   }
 
-  addEventListener("hashchange", show);
-  show();
+  function askToLeave(target) {
+    history.pushState(null, "", shown);
+    const leave = () => {
+      mayLeave = true;
+      return go(target);
+    };
+    ask("Leave without saving?", "Leave", leave, h("p", {}, "The changes on this page will be lost."));
+  }
+
+  function arrive() {
+    if (!followHistory()) return;
+    const { incident, event } = here().query;
+    if (pageAddress() !== shown) {
+      if (!mayLeave && !dispatchEvent(new Event("beforeleave", { cancelable: true }))) return askToLeave(location.hash);
+      showPage();
+    }
+    if (incident && !isDialogOpen()) {
+      if (!depth()) history.replaceState(history.state, "", shown); // so that closing it leads to the page beneath
+      openIncident(incident, event);
+    }
+    matchHistory();
+  }
+
+  addEventListener("popstate", arrive);
+  addEventListener("querychange", () => (shown = pageAddress()));
+  keepScrollNoted();
+  arrive();
 }

@@ -4,7 +4,7 @@ import { cameraPath, send } from "../api.js";
 import { h } from "../dom.js";
 import { cameraHealth, until } from "../feed.js";
 import { checkbox } from "../parts/controls.js";
-import { ask } from "../parts/dialogs.js";
+import { ask, go } from "../parts/dialogs.js";
 import { changeSource } from "../parts/source-dialog.js";
 
 const SWITCHES = {
@@ -16,7 +16,7 @@ export function sourceCard(name, isEditable) {
   async function remove() {
     await send("DELETE", cameraPath(name));
     await until(() => !cameraHealth(name));
-    location.hash = "#/";
+    await go("#/");
   }
 
   const confirmRemoval = () =>

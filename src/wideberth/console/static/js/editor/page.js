@@ -1,12 +1,12 @@
-import { cameraPath, get, send } from "../api.js";
+import { cameraPath, getPatiently, send } from "../api.js";
 import { h, put, putKeepingFocus } from "../dom.js";
 import { cameraHealth, until } from "../feed.js";
 import { capital } from "../format.js";
 import { cameraLink } from "../links.js";
 import { heading } from "../parts/controls.js";
-import { toast } from "../parts/dialogs.js";
 import { icon } from "../parts/icons.js";
 import { liveView } from "../parts/live-view.js";
+import { toast } from "../parts/notices.js";
 import { board } from "./board.js";
 import { sourceCard, switchesCard } from "./camera-panel.js";
 import { Draft, KINDS } from "./draft.js";
@@ -118,7 +118,7 @@ export function editorPage(signal, name) {
   const page = h("div", { class: "stack" });
 
   async function open() {
-    const stored = await get(cameraPath(name), {}, signal);
+    const stored = await getPatiently(cameraPath(name), {}, signal);
     if (!cameraHealth(name).size_px) {
       const waited = new AbortController();
       const waiting = h(

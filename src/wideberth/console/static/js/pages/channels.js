@@ -2,9 +2,10 @@ import { send } from "../api.js";
 import { h, putIfChanged } from "../dom.js";
 import { onHealth } from "../feed.js";
 import { capital } from "../format.js";
-import { chip, empty, facts, field, heading, select } from "../parts/controls.js";
-import { ask, openDialog, toast } from "../parts/dialogs.js";
+import { actionButton, chip, empty, facts, field, heading, select } from "../parts/controls.js";
+import { ask, openDialog } from "../parts/dialogs.js";
 import { icon } from "../parts/icons.js";
+import { toast } from "../parts/notices.js";
 
 const WAYS = {
   apprise: {
@@ -76,7 +77,7 @@ function channelCard({ name, way, shown, fault, waiting, delivered }) {
     h(
       "div",
       { class: "row apart" },
-      h("button", { onclick: test }, "Send a test"),
+      actionButton({}, test, "Send a test"),
       way !== "command" && h("button", { class: "plain", onclick: remove }, "Remove"),
     ),
   );

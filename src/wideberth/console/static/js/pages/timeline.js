@@ -5,7 +5,7 @@ import { capital, clock, day, words } from "../format.js";
 import { chip, empty, field, heading, select } from "../parts/controls.js";
 import { ask } from "../parts/dialogs.js";
 import { incidentCard } from "../parts/incident-card.js";
-import { refreshOnEvents } from "../parts/refresh.js";
+import { keepFresh } from "../parts/refresh.js";
 
 const PAGE = 48;
 const VIEWS = [
@@ -115,7 +115,7 @@ export function timelinePage(signal, firstCamera) {
     );
   }
 
-  refreshOnEvents(load, signal);
+  keepFresh(load, signal);
   const filters = Object.entries({ Show: view, Camera: camera, Zone: place, Kind: kind, Day: date }).map(
     ([label, input]) => field(label, input),
   );

@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { capital } from "../format.js";
+import { clearFault, showFault } from "./notices.js";
 
 let lastId = 0;
 
@@ -40,6 +41,24 @@ export const facts = (pairs) =>
     { class: "facts" },
     pairs.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
   );
+
+/** A button that shows that it is busy, does not act twice, and says why `act` failed. */
+export function actionButton(attributes, act, ...label) {
+  async function onclick() {
+    if (button.ariaBusy) return;
+    button.ariaBusy = "true"; // and not `disabled`, which would drop the keyboard's focus
+    clearFault();
+    try {
+      await act();
+    } catch (error) {
+      showFault(error);
+    }
+    button.ariaBusy = null;
+  }
+
+  const button = h("button", { type: "button", ...attributes, onclick }, label);
+  return button;
+}
 
 /** A form that shows why `submit` failed, and cannot be sent twice. */
 export function form(action, submit, ...fields) {

@@ -4,7 +4,8 @@ import { get, send } from "../api.js";
 import { h, put, putIfChanged } from "../dom.js";
 import { clock, day, words } from "../format.js";
 import { checkbox } from "./controls.js";
-import { ask, openDialog, toast } from "./dialogs.js";
+import { ask, openDialog } from "./dialogs.js";
+import { toast } from "./notices.js";
 import { still } from "./still.js";
 
 const LEAD_IN_S = 3;
@@ -90,7 +91,7 @@ export async function openIncident(id) {
     incident = await get(`/incidents/${id}`);
     show();
   }, REFRESH_MS);
-  dialog.addEventListener("close", () => clearInterval(refresh));
+  dialog.signal.addEventListener("abort", () => clearInterval(refresh));
   show();
   buttons.firstChild.focus({ preventScroll: true });
 }

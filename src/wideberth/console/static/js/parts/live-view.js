@@ -1,22 +1,24 @@
 // A camera's live picture. It asks for frames only while it is on screen, and no faster than it can show them.
+// It is veiled unless frames are reaching this very page, whatever the camera's health says.
 
-import { cameraPath, get } from "../api.js";
+import { cameraPath, get, sleep } from "../api.js";
 import { h, put, putIfChanged, svg } from "../dom.js";
 import { cameraHealth, onHealth } from "../feed.js";
 import { capital, duration, trouble } from "../format.js";
 import { overlay } from "./overlay.js";
 
 const RETRY_MS = 1000;
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const STALE_S = 3;
 
-function veilText(camera) {
-  if (camera.state === "watching") return null;
-  const age =
-    camera.state === "offline" &&
-    camera.picture_age_s != null &&
-    `This picture is ${duration(camera.picture_age_s)} old`;
-  const lines = [camera.reason && capital(trouble(camera)), age].filter(Boolean);
-  return [h("strong", { class: camera.state }, capital(camera.state)), lines.map((line) => h("span", {}, line))];
+/** Why the picture is not to be taken as live: a tone, a title and lines of text. Null if it is live. */
+function doubt(camera, shownAgeS) {
+  const old = (ageS) => ageS != null && `This picture is ${duration(ageS)} old`;
+  if (!camera) return ["unknown", "Removed", "This camera is no longer watched"];
+  if (camera.state !== "watching") {
+    const age = camera.state === "offline" && old(camera.picture_age_s);
+    return [camera.state, capital(camera.state), camera.reason && capital(trouble(camera)), age];
+  }
+  return shownAgeS > STALE_S ? ["offline", "Not live", old(shownAgeS)] : null;
 }
 
 /** `layer` is shown instead of the overlay, and `onMap` is given the bird's-eye map of each frame. */
@@ -27,18 +29,20 @@ export function liveView(name, signal, { intervalMs = 200, layer, onMap } = {}) 
     h("div", { class: "veil" }),
   ];
   const element = h("div", { class: "picture" }, image, layer ?? marks, veil);
-  let [view, onScreen] = [null, false];
+  let [view, shownMs, onScreen] = [null, null, false];
 
   function draw() {
     const camera = cameraHealth(name);
-    if (!camera) return;
-    const [width, height] = view?.size_px ?? camera.size_px ?? [16, 9];
+    const [width, height] = view?.size_px ?? camera?.size_px ?? [16, 9];
     element.style.setProperty("--ratio", width / height);
-    element.classList.toggle("blind", camera.state !== "watching" && !layer);
     if (layer) return;
-    putIfChanged(veil, [camera.state, camera.reason, camera.reason && camera.picture_age_s], () => veilText(camera));
+    const why = doubt(camera, view && (Date.now() - shownMs) / 1000);
+    element.classList.toggle("blind", !!why);
+    putIfChanged(veil, why, () =>
+      why?.slice(1).map((text, index) => text && (index ? h("span", {}, text) : h("strong", { class: why[0] }, text))),
+    );
     marks.setAttribute("viewBox", `0 0 ${width} ${height}`);
-    if (view && element.clientWidth) put(marks, overlay(view, camera, width / element.clientWidth));
+    if (view && element.clientWidth) put(marks, camera && overlay(view, camera, width / element.clientWidth));
   }
 
   async function showNext() {
@@ -47,7 +51,7 @@ export function liveView(name, signal, { intervalMs = 200, layer, onMap } = {}) 
     if (!next) return;
     image.src = next.picture;
     await image.decode();
-    view = next;
+    [view, shownMs] = [next, Date.now()]; // the wall clock, since the other stops while a phone sleeps
     draw();
     onMap?.(view.map);
   }
@@ -56,7 +60,8 @@ export function liveView(name, signal, { intervalMs = 200, layer, onMap } = {}) 
     while (!signal.aborted) {
       const pause = sleep(intervalMs);
       // A browser has six connections to share, and a dead camera's request would hold one of them.
-      const hasNews = view ? cameraHealth(name)?.picture_age_s < 3 : cameraHealth(name)?.size_px;
+      const camera = cameraHealth(name);
+      const hasNews = view ? (camera?.picture_age_s ?? Infinity) < STALE_S : camera?.size_px;
       if (onScreen && !document.hidden && hasNews) await showNext().catch(() => sleep(RETRY_MS));
       await (view ? pause : sleep(50));
     }

@@ -5,8 +5,9 @@ import { h } from "../dom.js";
 import { cameraHealth, until } from "../feed.js";
 import { editorLink } from "../links.js";
 import { checkbox, field } from "./controls.js";
-import { ask, toast } from "./dialogs.js";
+import { ask, go } from "./dialogs.js";
 import { icon } from "./icons.js";
+import { toast } from "./notices.js";
 
 const VERBATIM = { autocomplete: "off", autocapitalize: "none", spellcheck: "false" };
 
@@ -31,7 +32,7 @@ export function addCameraButton(className) {
   async function add(values) {
     const { name } = await send("POST", "/cameras", request({ ...values, name: values.name.trim() }));
     await until(() => cameraHealth(name));
-    location.hash = editorLink(name);
+    await go(editorLink(name));
   }
 
   const name = () =>

@@ -2,7 +2,7 @@
 
 import { cameraPath, send } from "../api.js";
 import { h } from "../dom.js";
-import { chip } from "./controls.js";
+import { actionButton, chip } from "./controls.js";
 
 export function viewNotice(camera) {
   if (!camera?.calibration_suspect) return null;
@@ -13,6 +13,6 @@ export function viewNotice(camera) {
       { class: "quiet" },
       "This camera was covered, blurred or turned. Check that its zones still lie where they should.",
     ),
-    h("button", { onclick: () => send("POST", `${cameraPath(camera.name)}/confirm-view`) }, "The view is right"),
+    actionButton({}, () => send("POST", `${cameraPath(camera.name)}/confirm-view`), "The view is right"),
   ];
 }

@@ -4,7 +4,7 @@ import { cameraPath, send } from "../api.js";
 import { h, putIfChanged } from "../dom.js";
 import { cameraHealth, onHealth } from "../feed.js";
 import { clock, day } from "../format.js";
-import { chip, field, select } from "./controls.js";
+import { actionButton, chip, field, select } from "./controls.js";
 import { ask } from "./dialogs.js";
 
 const LENGTHS = [
@@ -33,7 +33,7 @@ function zoneRow(name, zone) {
     putIfChanged(state, [status, note], () => [chip(status, status), note && h("small", {}, note)]);
     putIfChanged(action, !untilS, () =>
       untilS
-        ? h("button", { class: "primary", "aria-label": `Arm ${zone}`, onclick: arm }, "Arm")
+        ? actionButton({ class: "primary", "aria-label": `Arm ${zone}` }, arm, "Arm")
         : h("button", { "aria-label": `Disarm ${zone}`, onclick: () => disarm(name, zone) }, "Disarm"),
     );
   }
