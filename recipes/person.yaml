@@ -1,41 +1,78 @@
-# The bundled `person` model: person-dense, pruned by a fifth and trained on. docs/models.md has the commands.
-extends: person-dense.yaml
+# The bundled `person` model, which also finds vehicles. docs/models.md has the commands, and the sets' addresses.
 name: person
-start_from: ../runs/person-dense/pruned.safetensors
+classes: [person, vehicle]
+start_from: ../weights/person-pruned.safetensors
 train:
-  - labels: ../../shared/data/images/coco-person/train.json
+  - labels: ../data/bundled/coco-person.json
     credit: COCO 2017 (Lin et al.), labelled by its crowd workers; boxes CC BY 4.0, pictures under Flickr's terms
-    weight: 1.8
-  - labels: ../../shared/data/images/more/human-dataset.json
-    pictures: ../data/human-dataset
-    credit: brianhuster/human-dataset, merged on Roboflow from Open Images, COCO and street sets; declared CC BY 4.0
+    weight: 1.5
+  - labels: ../data/bundled/coco-outlines.json
+    credit: COCO 2017 (Lin et al.), exported by shreks-swamp on Roboflow; CC BY 4.0
+    weight: 1.3
     widen: 1.2
-  - labels: ../../shared/data/images/more/voc2007.json
-    pictures: ../data/voc
+  - labels: ../data/bundled/human-dataset.json
+    credit: brianhuster/human-dataset, merged on Roboflow from Open Images, COCO and street sets; declared CC BY 4.0
+    weight: 0.8
+    widen: 1.2
+  - labels: ../data/bundled/voc.json
     credit: PASCAL VOC 2007 (Everingham et al.); pictures under Flickr's terms
-  - labels: ../../shared/data/images/more/highway.json
-    pictures: ../data/Level2-FSD/yolov9_custom_object_detection/Highway-Object-Detection-40
-    credit: Highway Object Detection, Universitas Tidar on Roboflow; declared CC BY 4.0
-    widen: 1.3
-  - labels: ../../shared/data/images/road-work/train.json
+    weight: 1.2
+  - labels: ../data/bundled/inria.json
+    credit: INRIA Person (Dalal and Triggs)
+    weight: 1.5
+  - labels: ../data/bundled/dark-people.json
+    credit: Capston2, by siwookim on Roboflow; declared CC BY 4.0
+    weight: 0.7
+    widen: 1.1
+  - labels: ../data/bundled/road-work.json
     credit: Construction Site Safety v30 on Roboflow, CC BY 4.0
-    rename: {pedestrian: person, worker: person}
-  - labels: ../data/construction-safety
+  - labels: ../data/bundled/workers.json
     credit: Roboflow 100's construction-safety, declared CC BY 4.0
-    rename: {pedestrian: person, worker: person}
+    weight: 0.7
+  - labels: ../data/bundled/thermal.json
+    credit: HIT-UAV (Suo et al.); declared CC BY 4.0
+  - labels: ../data/bundled/thermal-dogs.json
+    credit: Thermal Dogs and People, on Roboflow; public domain
+    weight: 1.5
+  - labels: ../data/bundled/forklifts.json
+    credit: Forklift, on Roboflow; declared CC BY 4.0
+  - labels: ../data/bundled/street-vehicles.json
+    credit: ai-protocol on Roboflow; declared CC BY 4.0
+    weight: 0.5
+  - labels: ../data/bundled/junctions.json
+    credit: agungs-workspace on Roboflow; declared CC BY 4.0
+    weight: 0.8
+  - labels: ../data/bundled/high-cameras.json
+    credit: traffic-qzz9e on Roboflow; declared CC BY 4.0
+    weight: 1.2
+  - labels: ../data/bundled/roads.json
+    credit: projects-e62ux on Roboflow; declared CC BY 4.0
+  - labels: ../data/bundled/bridge.json
+    credit: lab1-fzwg3 on Roboflow; declared CC BY 4.0
+  - labels: ../data/bundled/motorways.json
+    credit: farzad on Roboflow; declared CC BY 4.0
+    weight: 3
+  - {labels: ../data/bundled/lying.json, credit: &staged "Staged from those; gaps model-labelled by DETR and SigLIP", weight: 0.55}
+  - {labels: ../data/bundled/crowded.json, credit: *staged, weight: 0.5}
+  - {labels: ../data/bundled/turned.json, credit: *staged, weight: 0.45}
+  - {labels: ../data/bundled/infrared.json, credit: *staged, weight: 0.5}
+val:
+  labels: ../../shared/data/images/coco-person/val.json
 augment:
-  heights_px: [26, 200]
+  heights_px: [22, 200]
   max_enlargement: 1.8
-  upright_weight: 2.5
-  occlusion_share: 0.15
-freeze: [backbone.0]
+  upright_weight: 2
+  class_weights: {vehicle: 0.7}
+  background_share: 0.2
+  occlusion_share: 0.12
 picture_side_px: 1024
 level_step: 1.41
-batch: 16
-steps: 23500
-learning_rate: 0.0014
-backbone_rate_share: 0.7
+batch: 192
+steps: 18000
+warmup_steps: 200
+learning_rate: 0.003
+backbone_rate_share: 0.8
 decay_share: 0.7
 ema_steps: 500
-seed: 1
-cache_gb: 10
+seed: 2
+cache_gb: 30

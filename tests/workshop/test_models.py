@@ -11,15 +11,16 @@ from wideberth.workshop.export import Deployed
 from wideberth.workshop.models import ARCHITECTURES, build_network
 from wideberth.workshop.training.checkpoint import load_network
 
+DETECTORS = [name for name in ARCHITECTURES if name != "verifier"]
 ONE_STAGE = [name for name, model in ARCHITECTURES.items() if model.one_stage]
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("architecture", DETECTORS)
 def test_each_model_overfits_a_few_pictures(trained, scenes, architecture):
     assert evaluate(open_detector(trained(architecture)), read_labels(scenes)).ap50 > 0.9
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("architecture", DETECTORS)
 def test_a_batch_of_nothing_gives_every_weight_a_finite_gradient(trained, architecture):
     """Several processes would otherwise wait for each other for ever."""
     network = load_network(trained(architecture))[0].train()

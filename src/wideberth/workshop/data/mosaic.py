@@ -11,9 +11,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from wideberth.core.frame import resize
+from wideberth.core.parallel import map_in_order
 from wideberth.core.pictures import read_picture
 from wideberth.workshop.data.dataset import Picture
-from wideberth.workshop.data.degrade import degrade
 from wideberth.workshop.training.recipe import Augmentation, DataSource
 
 IGNORED = -1
@@ -53,12 +54,18 @@ class MosaicSampler:
                 upright = height > 1.8 * width and box[3] < picture.height_px - 2
                 self._objects.append((index, box))
                 # The root keeps crowded pictures from taking over, and tiny boxes hold little to learn from.
-                worth = min(1.0, height * augment.max_enlargement / (3 * augment.heights_px[0])) ** 2
+                worth = min(1.0, max(width, height) * augment.max_enlargement / (3 * augment.heights_px[0])) ** 2
                 weight = source.weight / np.sqrt(len(boxes)) * worth
                 weight *= augment.class_weights.get(classes[class_id], 1.0)
                 weights.append(weight * (augment.upright_weight if upright else 1.0))
         self._cumulative = np.cumsum(weights)
         self._cumulative_pictures = np.cumsum([source.weight for _, source in pictures])
+
+    def fill_cache(self) -> None:
+        """Before a loader's workers are forked, so that they share one copy. None of them then adds its own."""
+        sizes = np.cumsum([3 * picture.width_px * picture.height_px for picture, _ in self._pictures])
+        paths = [picture.path for picture, _ in self._pictures[: np.searchsorted(sizes, self._cache_room_bytes)]]
+        self._cache, self._cache_room_bytes = dict(enumerate(map_in_order(read_picture, paths))), 0
 
     def sample(self, rng: np.random.Generator) -> Sample:
         size = self._size_px
@@ -73,7 +80,7 @@ class MosaicSampler:
         if rng.random() < 0.5:
             canvas = cv2.flip(canvas, 1)
             rows[:, [0, 2]] = size - rows[:, [2, 0]]
-        return Sample(degrade(canvas, rng) if self._augment.degrade else canvas, rows)
+        return Sample(canvas, rows)
 
     def _packed(self, rng: np.random.Generator) -> Iterator[tuple[int, int, Sample]]:
         free = [(0, 0, self._size_px, self._size_px)]
@@ -122,8 +129,10 @@ class MosaicSampler:
         else:
             index, box = self._objects[np.searchsorted(self._cumulative, rng.random() * self._cumulative[-1])]
             height_px = np.exp(rng.uniform(np.log(low), np.log(high)))
-            scale = min(height_px / (box[3] - box[1]), self._augment.max_enlargement)
-            wanted = (scale * (box[3] - box[1]) + 24) * rng.uniform([1.0, 1.2], [2.4, 2.2])
+            sides = (box[2:] - box[:2]) * [self._pictures[index][1].widen, 1]
+            scale = min(height_px / sides.max(), self._augment.max_enlargement)
+            wanted = (scale * np.array([sides.max(), sides[1]]) + 24) * rng.uniform([1.0, 1.2], [2.4, 2.2])
+        wanted *= self._augment.context
         # A strip too thin for another tile goes to this one.
         return self._crop(index, box, scale, np.where(wanted > room - MIN_TILE_PX, room, wanted), rng)
 
@@ -137,8 +146,7 @@ class MosaicSampler:
         left, top = origin = np.clip(origin, 0, whole - span).astype(int)
         size = np.clip(np.rint(span * scale_xy), 1, wanted).astype(int)
         crop = pixels[top : top + span[1], left : left + span[0]]
-        method = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
-        crop = cv2.resize(crop, (int(size[0]), int(size[1])), interpolation=method)
+        crop = resize(crop, (int(size[0]), int(size[1])))
         boxes = (picture.boxes_xyxy - np.tile(origin, 2)) * np.tile(size / span, 2)
         seen = boxes.clip(0, np.tile(size, 2))
         seen_sides = seen[:, 2:] - seen[:, :2]

@@ -11,6 +11,7 @@ from wideberth.workshop.models.base import Network
 from wideberth.workshop.models.berth import Berth
 from wideberth.workshop.models.fast_rcnn import FastRcnn
 from wideberth.workshop.models.ssd import Ssd
+from wideberth.workshop.models.verifier import Verifier
 from wideberth.workshop.models.yolov2 import YoloV2
 from wideberth.workshop.models.yolov5 import YoloV5
 
@@ -18,6 +19,7 @@ ARCHITECTURES: dict[str, Callable[..., Network]] = {
     "berth": Berth,
     "fast-rcnn": FastRcnn,
     "ssd": Ssd,
+    "verifier": Verifier,
     "yolov2": YoloV2,
     "yolov5": YoloV5,
 }

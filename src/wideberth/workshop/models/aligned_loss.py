@@ -12,41 +12,41 @@ MIN_REACH_PX = 5.0
 
 
 def task_aligned_loss(centres_xy: Tensor, boxes: Tensor, logits: Tensor, targets: Tensor) -> dict[str, Tensor]:
-    with torch.no_grad():
-        assigned = [_assign(centres_xy, *picture) for picture in zip(boxes, logits, targets, strict=True)]
-    wanted_boxes, wanted_scores, judged = (torch.stack(part) for part in zip(*assigned, strict=True))
+    wanted, wanted_scores, judged = _assign(centres_xy, boxes, logits, functional.pad(targets, (0, 0, 0, 1)))
     weights = wanted_scores.sum(-1)
-    positive, total = weights > 0, weights.sum().clamp(min=1)
-    found, wanted, weights = boxes[positive], wanted_boxes[positive], weights[positive]
+    total = weights.sum().clamp(min=1)
     # GIoU is nearly flat for a small shift of the feet, and the feet decide every alarm.
-    shift = ((found - wanted).abs() / (wanted[:, 2:] - wanted[:, :2]).amax(1, keepdim=True)).sum(1)
-    scores = functional.binary_cross_entropy_with_logits(logits, wanted_scores, judged[..., None], reduction="sum")
+    shift = (boxes - wanted).abs().sum(-1) / (wanted[..., 2:] - wanted[..., :2]).amax(-1).clamp(min=1)
+    scores = functional.binary_cross_entropy_with_logits(logits, wanted_scores, judged, reduction="sum")
     return {
         "score": scores / total,
-        "overlap": 2.5 * ((1 - giou(found, wanted)) * weights).sum() / total,
+        "overlap": 2.5 * ((1 - giou(boxes, wanted)) * weights).sum() / total,
         "shift": 1.5 * (shift * weights).sum() / total,
     }
 
 
+@torch.no_grad()
 def _assign(centres_xy: Tensor, boxes: Tensor, logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """For each cell of one picture: the box and the scores that it should give, and whether it is judged at all."""
-    targets = targets[targets[:, 2] > targets[:, 0]]
-    middles, reach = (targets[:, :2] + targets[:, 2:4]) / 2, (targets[:, 2:4] - targets[:, :2]) / 2
-    inside = ((centres_xy - middles[:, None]).abs() < reach.clamp(min=MIN_REACH_PX)[:, None]).all(-1)
-    real = targets[:, 4] >= 0
-    ignored = inside[~real].any(0)
-    targets, inside = targets[real], inside[real]
-    scores = torch.zeros_like(logits)
-    if not len(targets):
-        return boxes, scores, (~ignored).float()
-    classes = targets[:, 4].long()
-    overlap = iou(targets[:, None, :4], boxes).clamp(min=1e-3) * inside
-    alignment = logits.sigmoid().T[classes].sqrt() * overlap**6
-    chosen = torch.zeros_like(inside).scatter_(1, alignment.topk(CELLS_PER_OBJECT).indices, True) & inside
-    owner = (overlap * chosen).argmax(0)
-    chosen &= owner == torch.arange(len(targets), device=owner.device)[:, None]
+    """For each cell: the box and the scores that it should give, and which of those scores are judged at all.
+
+    The whole batch goes at once, as (picture, object, cell): a loop over pictures would leave a GPU idle.
+    """
+    xyxy, classes = targets[..., :4], targets[..., 4].long().clamp(min=0)
+    middles, reach = (xyxy[..., :2] + xyxy[..., 2:]) / 2, (xyxy[..., 2:] - xyxy[..., :2]) / 2
+    inside = ((centres_xy - middles[:, :, None]).abs() < reach.clamp(min=MIN_REACH_PX)[:, :, None]).all(-1)
+    inside &= reach[..., :1] > 0
+    real = targets[..., 4:] >= 0
+    ignored, inside = (inside & ~real).any(1), inside & real
+    one_hot = (classes[..., None] == torch.arange(logits.shape[2], device=logits.device)).float()
+    overlap = iou(xyxy[:, :, None], boxes[:, None]).clamp(min=1e-3) * inside
+    alignment = logits.sigmoid().sqrt().transpose(1, 2).take_along_dim(classes[..., None], 1) * overlap**6
+    chosen = torch.zeros_like(inside).scatter_(2, alignment.topk(CELLS_PER_OBJECT).indices, True) & inside
+    owner = (overlap * chosen).argmax(1)
+    chosen &= owner[:, None] == torch.arange(targets.shape[1], device=owner.device)[:, None]
     alignment = alignment * chosen
     # An object's best cell should score its IoU, so that a score also says how well the box fits.
-    quality = alignment / alignment.amax(1, keepdim=True).clamp(min=1e-30) * (overlap * chosen).amax(1, keepdim=True)
-    scores.scatter_(1, classes[owner, None], quality.amax(0)[:, None])
-    return targets[owner, :4], scores, (~ignored | inside.any(0)).float()
+    quality = alignment / alignment.amax(2, keepdim=True).clamp(min=1e-30) * (overlap * chosen).amax(2, keepdim=True)
+    scores = one_hot.take_along_dim(owner[..., None], 1) * quality.amax(1)[..., None]
+    # In an ignored region, only the class of an object that is known to be there is judged.
+    judged = ~ignored[..., None] | (inside.float().transpose(1, 2) @ one_hot > 0)
+    return xyxy.take_along_dim(owner[..., None], 1), scores, judged.float()

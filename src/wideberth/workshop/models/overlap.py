@@ -18,6 +18,11 @@ def giou(a: Tensor, b: Tensor) -> Tensor:
     return shared / union - (hull - union) / hull
 
 
+def share_within(a: Tensor, b: Tensor) -> Tensor:
+    """How much of `a` lies inside `b`."""
+    return _shared_and_union(a, b)[0] / (_area(a[..., :2], a[..., 2:]) + EPSILON)
+
+
 def _shared_and_union(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     shared = _area(torch.maximum(a[..., :2], b[..., :2]), torch.minimum(a[..., 2:], b[..., 2:]))
     return shared, _area(a[..., :2], a[..., 2:]) + _area(b[..., :2], b[..., 2:]) - shared + EPSILON

@@ -48,8 +48,10 @@ class Ssd(Network):
 
     def forward(self, images: Tensor) -> Raw:
         levels = self.backbone(images)
-        for extra in self.extras:
-            levels.append(extra(levels[-1]))
+        # On maps this tiny, oneDNN's bfloat16 gradient of a strided convolution is sometimes not finite.
+        with torch.autocast(images.device.type, enabled=False):
+            for extra in self.extras:
+                levels.append(extra(levels[-1].float()))
         defaults = [
             to_xyxy((cell_corners(features)[:, None] + 0.5) * stride, self.sizes_px[level]).flatten(0, 1)
             for level, (features, stride) in enumerate(zip(levels, STRIDES, strict=True))

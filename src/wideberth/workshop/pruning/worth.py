@@ -5,7 +5,7 @@ from copy import deepcopy
 import torch
 from torch import Tensor
 
-from wideberth.workshop.models.base import Network, to_images
+from wideberth.workshop.models.base import Network
 from wideberth.workshop.pruning.groups import find_groups
 from wideberth.workshop.training.batches import Batches
 from wideberth.workshop.training.recipe import Recipe
@@ -26,9 +26,9 @@ def ranks_by_loss(network: Network, recipe: Recipe) -> list[Tensor]:
     worths = [torch.zeros(group.width) for group in groups]
     batches = Batches(recipe.model_copy(update={"batch": BATCH, "cache_gb": 0}))
     for step in range(STEPS):
-        pixels, targets = batches[step]
+        images, targets = batches.as_learnt(step)
         network.zero_grad()
-        torch.stack(list(network.loss(network(to_images(pixels)), targets).values())).sum().backward()
+        torch.stack(list(network.loss(network(images), targets).values())).sum().backward()
         for group, worth in zip(groups, worths, strict=True):
             for link in group.norms:
                 change = torch.stack([p.detach() * p.grad for p in link.layer.parameters() if p.grad is not None])

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from wideberth.core.errors import InputError
 from wideberth.workshop.data.dataset import Dataset
+from wideberth.workshop.data.degrade import degrade
 from wideberth.workshop.data.labels import read_classes
 from wideberth.workshop.data.mosaic import IGNORED, MosaicSampler
 from wideberth.workshop.models.base import to_images
@@ -28,9 +29,12 @@ class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
         }
         if len(self.classes_without_boxes) == len(recipe.classes):
             raise InputError(f"the training pictures hold no box of {', '.join(recipe.classes)}")
-        cache_bytes = recipe.cache_gb * 1e9 / processes / max(workers, 1)
+        cache_bytes = recipe.cache_gb * 1e9 / processes
         share = pictures[rank::processes] or pictures
         self._sampler = MosaicSampler(share, recipe.augment, recipe.size_px, cache_bytes, recipe.classes)
+        self._degrades = recipe.augment.degrade
+        if workers:
+            self._sampler.fill_cache()
         self._seed, self._rank, self._size = recipe.seed, rank, max(2, recipe.batch // processes)
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
@@ -43,8 +47,15 @@ class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
             rows[: len(sample.targets)] = sample.targets
         return torch.from_numpy(np.stack([sample.pixels for sample in samples])), torch.from_numpy(targets)
 
+    def as_learnt(self, step: int) -> tuple[Tensor, Tensor]:
+        """A network's input, damaged as in training, and the targets."""
+        pixels, targets = self[step]
+        with torch.random.fork_rng([]):
+            torch.manual_seed(self._seed + step)
+            return degrade(to_images(pixels)) if self._degrades else to_images(pixels), targets
+
 
 def example_images(recipe: Recipe) -> Tensor:
     """One batch of typical inputs, for measuring what flows through a network."""
     batch = min(EXAMPLE_AREA_PX // recipe.size_px**2, 64)
-    return to_images(Batches(recipe.model_copy(update={"batch": batch, "cache_gb": 0}))[0][0])
+    return Batches(recipe.model_copy(update={"batch": batch, "cache_gb": 0})).as_learnt(0)[0]

@@ -21,37 +21,59 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for weight in group["params"]:
-                if weight.grad is not None:
-                    if weight.ndim > 1:
-                        weight.mul_(1 - group["lr"] * group["weight_decay"])
-                    weight.sub_(self._direction(weight, weight.grad), alpha=group["lr"])
+            weights = [weight for weight in group["params"] if weight.grad is not None]
+            for weight in weights:
+                if not self.state[weight]:
+                    moments = {key: torch.zeros_like(weight) for key in ("mean", "squares")}
+                    self.state[weight].update(moments, step=torch.zeros(()))
+            # Lists at a time, because on a GPU each call costs more than its arithmetic.
+            if decaying := [weight for weight in weights if weight.ndim > 1]:
+                torch._foreach_mul_(decaying, 1 - group["lr"] * group["weight_decay"])
+            if weights:
+                torch._foreach_lerp_(self._states(weights, "mean"), [weight.grad for weight in weights], 1 - MOMENTUM)
+            mixing: dict[tuple[int, int], list[Tensor]] = {}
+            others = []
+            for weight in weights:
+                if weight.ndim > 1 and min(weight.shape[:2]) >= MIN_MIXED_CHANNELS:
+                    mixing.setdefault((len(weight), weight[0].numel()), []).append(weight)
+                else:
+                    others.append(weight)
+            for alike in mixing.values():
+                self._muon(alike, group["lr"])
+            if others:
+                self._adam(others, group["lr"])
 
-    def _direction(self, weight: Tensor, gradient: Tensor) -> Tensor:
-        state = self.state[weight]
-        if not state:
-            state.update(mean=torch.zeros_like(weight), squares=torch.zeros_like(weight), step=torch.zeros(()))
-        mean = state["mean"].lerp_(gradient, 1 - MOMENTUM)
-        if weight.ndim > 1 and min(weight.shape[:2]) >= MIN_MIXED_CHANNELS:
-            matrix = gradient.lerp(mean, MOMENTUM).flatten(1)
-            # Scaled to the size of AdamW's steps, so that one learning rate serves both.
-            return (_orthogonalise(matrix) * 0.2 * max(matrix.shape) ** 0.5).view(weight.shape)
-        step = state["step"].add_(1).item()
-        squares = state["squares"].lerp_(gradient.square(), 1 - SQUARES_MOMENTUM)
-        return mean / (1 - MOMENTUM**step) / ((squares / (1 - SQUARES_MOMENTUM**step)).sqrt() + 1e-8)
+    def _states(self, weights: list[Any], key: str) -> list[Tensor]:
+        return [self.state[weight][key] for weight in weights]
+
+    def _muon(self, weights: list[Any], rate: float) -> None:
+        ahead = torch._foreach_lerp([weight.grad for weight in weights], self._states(weights, "mean"), MOMENTUM)
+        matrices = _orthogonalise(torch.stack([gradient.flatten(1) for gradient in ahead]))
+        # Scaled to the size of AdamW's steps, so that one learning rate serves both.
+        for weight, matrix in zip(weights, matrices, strict=True):
+            weight.sub_(matrix.reshape(weight.shape), alpha=rate * 0.2 * max(matrix.shape) ** 0.5)
+
+    def _adam(self, weights: list[Any], rate: float) -> None:
+        gradients, squares = [weight.grad for weight in weights], self._states(weights, "squares")
+        steps = [step.add_(1).item() for step in self._states(weights, "step")]
+        torch._foreach_lerp_(squares, torch._foreach_mul(gradients, gradients), 1 - SQUARES_MOMENTUM)
+        roots = torch._foreach_sqrt(torch._foreach_div(squares, [1 - SQUARES_MOMENTUM**step for step in steps]))
+        torch._foreach_add_(roots, 1e-8)
+        rates = [-rate / (1 - MOMENTUM**step) for step in steps]
+        torch._foreach_addcdiv_(weights, self._states(weights, "mean"), roots, rates)
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:
-    """Push every singular value towards 1 by Newton-Schulz steps, so that rare directions learn as fast as common."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonalise(matrix.T).T.contiguous()
-    matrix = matrix / (matrix.norm() + 1e-7)
-    if matrix.shape[1] < WIDE * matrix.shape[0]:
+    """Push a stack's singular values towards 1 by Newton-Schulz, so that rare directions learn as fast as common."""
+    if matrix.shape[1] > matrix.shape[2]:
+        return _orthogonalise(matrix.mT).mT
+    matrix = matrix / (matrix.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    if matrix.shape[2] < WIDE * matrix.shape[1]:
         for _ in range(STEPS):
-            matrix = _step(matrix @ matrix.T) @ matrix
+            matrix = _step(matrix @ matrix.mT) @ matrix
         return matrix
     # The steps commute, so a wide matrix, as of a 3x3 convolution, need only be multiplied once, by their product.
-    gram = matrix @ matrix.T
+    gram = matrix @ matrix.mT
     product = step = _step(gram)
     for _ in range(STEPS - 1):
         gram = step @ gram @ step
@@ -61,6 +83,6 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
 
 
 def _step(gram: Tensor) -> Tensor:
-    factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-    factor.diagonal().add_(3.4445)
+    factor = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+    factor.diagonal(dim1=1, dim2=2).add_(3.4445)
     return factor

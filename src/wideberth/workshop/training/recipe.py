@@ -41,7 +41,9 @@ class Augmentation(Section):
     zoom: tuple[PositiveFloat, PositiveFloat] = (0.5, 1.5)
     """For `four` and `none`: a picture's longest side, as a share of the sample's."""
     heights_px: tuple[PositiveInt, PositiveInt] = (28, 200)
-    """Each packed tile is scaled so that one chosen object has a height in this range."""
+    """Each packed tile is scaled so that one chosen object has its longest side in this range."""
+    context: float = Field(1.0, ge=1, le=8)
+    """How many times wider and taller than usual a packed tile is."""
     max_enlargement: float = Field(1.4, ge=1, le=8)
     """But no picture is enlarged more than this."""
     upright_weight: PositiveFloat = 1.0

@@ -60,6 +60,10 @@ def _continued(recipe: Recipe, weights: Path) -> tuple[Network, ModelCard]:
     tensors = start.state_dict()
     for name, fresh in network.state_dict().items():
         if fresh.shape != unpruned[name].shape:  # it depends on the number of classes, and starts afresh
-            tensors[name] = fresh[:, : tensors[name].shape[1]] if fresh.ndim > 1 else fresh
+            learnt, tensors[name] = tensors[name], fresh[:, : tensors[name].shape[1]] if fresh.ndim > 1 else fresh
+            if (len(learnt), len(fresh)) == (len(card.classes), len(recipe.classes)):  # but for the classes that stay
+                for row, kept in enumerate(recipe.classes):
+                    if kept in card.classes:
+                        tensors[name][row] = learnt[card.classes.index(kept)]
     load_at_own_widths(network, tensors)
     return network, card

@@ -1,6 +1,7 @@
 """The training loop: CPU or CUDA, one process or many, resumable at any moment."""
 
 import logging
+import math
 import os
 import time
 from collections.abc import Callable
@@ -13,10 +14,13 @@ from torch import Tensor, distributed, nn
 
 from wideberth.core.errors import InputError
 from wideberth.core.parallel import usable_cores
+from wideberth.workshop.data.degrade import degrade
 from wideberth.workshop.models.base import to_images
+from wideberth.workshop.models.verifier import Verifier
 from wideberth.workshop.pruning.sparsify import Sparsifier
 from wideberth.workshop.training.batches import Batches
 from wideberth.workshop.training.checkpoint import load_network, load_tensors, save_tensors
+from wideberth.workshop.training.crops import CropSampler
 from wideberth.workshop.training.distill import Distillation
 from wideberth.workshop.training.log import LOG_FILE, append_log
 from wideberth.workshop.training.optimizer import Muon
@@ -25,6 +29,8 @@ from wideberth.workshop.training.start import first_network
 
 WEIGHTS_FILE, STATE_FILE = "weights.safetensors", "state.safetensors"
 SAVE_EVERY_S = 60.0
+MAX_BAD_STEPS = 20
+"""In a row. A step whose gradient is not finite is left out."""
 Report = Callable[[int, dict[str, float]], None]
 
 
@@ -35,7 +41,7 @@ class Trainer:
         self.recipe, self.folder, self.step = recipe, folder, 0
         self.rank, self.processes = process_rank(), int(os.environ.get("WORLD_SIZE", 1))
         self.device = _choose_device(device)
-        self._workers = min(12, usable_cores() // self.processes) if self.device.type == "cuda" else 0
+        self._workers = max(usable_cores() // self.processes - 1, 1) if self.device.type == "cuda" else 0
         self._batches = Batches(recipe, self.rank, self.processes, self._workers)
         if unseen := sorted(self._batches.classes_without_boxes):
             logging.getLogger(__name__).warning("warning: no training picture has a box of %s", ", ".join(unseen))
@@ -51,14 +57,16 @@ class Trainer:
         self._freeze()
         self._weights = {name: weight for name, weight in self.network.named_parameters() if weight.requires_grad}
         groups = [
-            {"params": [weight], "share": recipe.backbone_rate_share if name.startswith("backbone") else 1.0}
-            for name, weight in self._weights.items()
+            {"params": [w for name, w in self._weights.items() if name.startswith("backbone") == deep], "share": share}
+            for deep, share in ((True, recipe.backbone_rate_share), (False, 1.0))
         ]
         self._optimizer = Muon(groups, recipe.weight_decay)
         if resuming:
             self._resume()
-        self._distillation = None
-        if recipe.teacher and self.step < recipe.steps:
+        self._distillation, self._crops, self._bad_steps = None, None, 0
+        if isinstance(self.network, Verifier):
+            self._crops = CropSampler(recipe, self.device)
+        elif recipe.teacher and self.step < recipe.steps:
             teacher = load_network(recipe.teacher)[0].to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
             self._distillation = Distillation(self.network, teacher, recipe.imitate)
 
@@ -77,10 +85,13 @@ class Trainer:
             distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
             model = nn.parallel.DistributedDataParallel(model)
         steps = range(self.step, self.recipe.steps)
-        loader = torch.utils.data.DataLoader(self._batches, batch_size=None, sampler=steps, num_workers=self._workers)
+        on_gpu = torch.backends.cudnn.benchmark = self.device.type == "cuda"
+        loader = torch.utils.data.DataLoader(
+            self._batches, batch_size=None, sampler=steps, num_workers=self._workers, pin_memory=on_gpu
+        )
         saved_s, cpu_s, log = time.monotonic(), time.process_time(), []
-        for pixels, targets in loader:
-            losses = self._learn(model, pixels.to(self.device), targets.to(self.device))
+        for batch in loader:
+            losses = self._learn(model, *(part.to(self.device, non_blocking=True) for part in batch))
             row = losses | {"cpu_s": time.process_time() - cpu_s}
             log.append({"step": self.step} | {name: round(value, 4) for name, value in row.items()})
             cpu_s = time.process_time()
@@ -102,7 +113,12 @@ class Trainer:
         for group in self._optimizer.param_groups:
             group["lr"] = recipe.learning_rate * group["share"] * min(1.0, rising, falling)
         torch.manual_seed(recipe.seed + self.step)  # so that a model that draws lots also resumes exactly
-        images = to_images(pixels)
+        images = clean = to_images(pixels)
+        if recipe.augment.degrade:
+            images = degrade(clean)
+        if self._crops:
+            images, targets = self._crops.sample(clean, images, targets)
+        images = images.contiguous(memory_format=torch.channels_last)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=_has_fast_bfloat16(self.device)):
             raw = model(images)
         losses = self.network.loss(raw, targets)
@@ -110,25 +126,30 @@ class Trainer:
             losses |= self._distillation.losses(images, raw)
         if self._sparsifier:
             losses["sparsity"] = self._sparsifier.penalty()
-        total = torch.stack(list(losses.values())).sum()
-        if not total.isfinite():
-            raise InputError(f"training diverged at step {self.step}; lower the recipe's learning_rate")
+        terms = torch.stack(list(losses.values()))
         self._optimizer.zero_grad()
-        total.backward()
-        nn.utils.clip_grad_norm_(self._weights.values(), 10.0)
-        self._optimizer.step()
+        terms.sum().backward()
+        norm = nn.utils.clip_grad_norm_(self._weights.values(), 10.0)
+        *values, total = torch.cat([terms, (terms.sum() + norm)[None]]).tolist()  # the step's one wait for a GPU
+        self._bad_steps = 0 if math.isfinite(total) else self._bad_steps + 1
+        if self._bad_steps > MAX_BAD_STEPS or not math.isfinite(sum(values)):
+            raise InputError(f"training diverged at step {self.step}; lower the recipe's learning_rate")
+        if not self._bad_steps:
+            self._optimizer.step()
         if self._sparsifier:
             self._sparsifier.fade(self.step)
         self.step += 1
         self._update_average()
-        return {name: value.item() for name, value in losses.items()}
+        return dict(zip(losses, values, strict=True))
 
     @torch.no_grad()
     def _update_average(self) -> None:
         share = 1 / min(self.recipe.ema_steps, 1 + self.step / 10)  # short at first, to forget the random start
-        for mean, now in zip(self.average.state_dict().values(), self.network.state_dict().values(), strict=True):
-            if mean.is_floating_point():
-                mean.lerp_(now, share)
+        means, nows = (
+            [tensor for tensor in (*network.parameters(), *network.buffers()) if tensor.is_floating_point()]
+            for network in (self.average, self.network)
+        )
+        torch._foreach_lerp_(means, nows, share)
 
     def _freeze(self) -> None:
         for name in self.recipe.freeze:

@@ -1,0 +1,64 @@
+"""The training pictures of the bundled models, as the three scripts beside this one pass them on."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from wideberth.core.files import write_atomically
+
+ROOT = Path(__file__).parents[2]
+DATA, SHARED = ROOT / "data", ROOT.parent / "shared" / "data" / "images"
+OUT = DATA / "bundled"
+TRAITS = ["lying", "rider", "worker", "driver", "unsure"]
+"""A person's trait is a second box in the same place. Nothing is known of the traits of one who is `unsure`."""
+CLASSES = ["person", "vehicle", "two-wheeler", "thing", *TRAITS]
+"""A motorcycle is both a vehicle and a two-wheeler. A thing is an animal, furniture, or another look-alike."""
+
+
+@dataclass
+class Box:
+    label: str
+    xyxy: list[float]
+    ignored: bool = False
+    outline: list[float] | None = None
+
+
+@dataclass
+class Entry:
+    file_name: str
+    size_px: tuple[int, int]
+    boxes: list[Box] = field(default_factory=list)
+
+    def xyxy(self, *labels: str) -> np.ndarray:
+        return np.array([box.xyxy for box in self.boxes if box.label in labels]).reshape(-1, 4)
+
+
+def write_listing(entries: list[Entry], path: Path) -> None:
+    """As COCO JSON."""
+    images, annotations = [], []
+    for number, entry in enumerate(entries):
+        width, height = entry.size_px
+        images.append({"id": number, "file_name": entry.file_name, "width": width, "height": height})
+        for box in entry.boxes:
+            x1, y1, x2, y2 = np.clip(box.xyxy, 0, [width, height] * 2).round(1).tolist()
+            if min(x2 - x1, y2 - y1) >= 2:
+                row = {"id": len(annotations), "image_id": number, "category_id": CLASSES.index(box.label)}
+                row |= {"bbox": [x1, y1, round(x2 - x1, 1), round(y2 - y1, 1)], "iscrowd": int(box.ignored)}
+                annotations.append(row | ({"segmentation": [box.outline]} if box.outline else {}))
+    categories = [{"id": index, "name": name} for index, name in enumerate(CLASSES)]
+    write_atomically(
+        path, json.dumps({"images": images, "annotations": annotations, "categories": categories}).encode()
+    )
+
+
+def read_listing(path: Path) -> list[Entry]:
+    listing = json.loads(path.read_text())
+    entries = [Entry(image["file_name"], (image["width"], image["height"])) for image in listing["images"]]
+    for row in listing["annotations"]:
+        x, y, width, height = row["bbox"]
+        outline = row.get("segmentation", [None])[0]
+        box = Box(CLASSES[row["category_id"]], [x, y, x + width, y + height], bool(row["iscrowd"]), outline)
+        entries[row["image_id"]].boxes.append(box)
+    return entries
