@@ -8,6 +8,7 @@ import numpy as np
 
 from wideberth.core.card import ModelCard
 from wideberth.core.detections import Detections
+from wideberth.core.observation import Observation
 from wideberth.core.track import Track
 from wideberth.perception.detect.detector import Detector
 from wideberth.perception.detection_filter import DetectionFilter
@@ -51,13 +52,23 @@ class Stage:
         self.scene, self.fps, self.time_s = scene_of(**camera), fps, 0.0
         self.tracker, self.rules = Tracker(SIZE, classes), Rulebook(self.scene)
         self.admission, self.tracks = DetectionFilter(self.scene), []
+        self._after_break = False
+
+    def restart(self):
+        self.tracker.forget()
+        self._after_break = True
+
+    def edit(self, renames=None, **camera):
+        self.scene = scene_of(**camera)
+        return self.rules.configure(self.scene, renames or {}).events
 
     def judge(self, tracks_at, seconds, clock=lambda t: None, disarmed=()):
         """Give tracks straight to the rules."""
         events = []
         for _ in range(round(seconds * self.fps)):
             self.tracks = self.admission.place(tracks_at(self.time_s))
-            events += self.rules.update(self.tracks, self.time_s, clock(self.time_s), disarmed)
+            seen = Observation(self.time_s, self.tracks, True, clock(self.time_s), self._after_break, disarmed)
+            events, self._after_break = events + self.rules.update(seen).events, False
             self.time_s = round(self.time_s + 1 / self.fps, 6)
         return events
 

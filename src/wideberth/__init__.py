@@ -13,15 +13,23 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]  # 
 
 if TYPE_CHECKING:
     from wideberth.core.errors import InputError
-    from wideberth.core.event import Event
+    from wideberth.core.event import Event, ZoneState
+    from wideberth.core.result import FrameResult
+    from wideberth.core.track import Track
     from wideberth.perception.detect.detector import Detector
     from wideberth.pipeline.api import watch
+    from wideberth.pipeline.camera import Pipeline, draw
 
-__all__ = ["Detector", "Event", "InputError", "watch"]
+__all__ = ["Detector", "Event", "FrameResult", "InputError", "Pipeline", "Track", "ZoneState", "draw", "watch"]
 _HOMES = {
     "Detector": "perception.detect.detector",
     "Event": "core.event",
+    "FrameResult": "core.result",
     "InputError": "core.errors",
+    "Pipeline": "pipeline.camera",
+    "Track": "core.track",
+    "ZoneState": "core.event",
+    "draw": "pipeline.camera",
     "watch": "pipeline.api",
 }
 

@@ -15,7 +15,7 @@ def test_crossings_have_a_direction_and_a_count():
     events = stage.play(lambda t: [box_at(500 - 100 * np.cos(t), 450)], 9.5)
     expected = [("left_to_right", 1), ("right_to_left", 1), ("left_to_right", 2)]
     assert [(event.direction, event.count) for event in events] == expected
-    assert stage.rules.lines.counts == {"gate": {"left_to_right": 2, "right_to_left": 1}}
+    assert stage.rules.standing.line_counts == {"gate": {"left_to_right": 2, "right_to_left": 1}}
 
 
 @pytest.mark.parametrize("jump_px", [6, 40])
@@ -42,5 +42,5 @@ def test_the_net_count_says_on_which_side_a_walk_ends(seed):
     path = [400, *(500 + np.random.default_rng(seed).normal(0, 12, 60).cumsum()), *[400 + 200 * (seed % 2)] * 3]
     stage = gate()
     stage.judge(lambda t: [person(path[round(10 * t)], 450)], 6.4)
-    rightwards, leftwards = stage.rules.lines.counts["gate"].values()
+    rightwards, leftwards = stage.rules.standing.line_counts["gate"].values()
     assert rightwards - leftwards == seed % 2

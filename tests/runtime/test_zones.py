@@ -17,7 +17,7 @@ def walker(t):
 
 
 def status(stage):
-    return stage.rules.zones.states()[0].status
+    return stage.rules.standing.zones[0].status
 
 
 @pytest.mark.parametrize("fps", [3.5, 7, 10])
@@ -117,13 +117,12 @@ def test_a_mask_silences_a_post_for_good():
 def test_someone_already_there_alarms_at_start_arming_and_reconnection(box):
     stage = yard()
     assert kinds(stage.play(lambda t: [box], 60)) == ["intrusion"]
-    assert stage.rules.zones.states()[0].occupancy == 1
+    assert stage.rules.standing.zones[0].occupancy == 1
     assert [event.reason for event in stage.play(lambda t: [box], 2, disarmed={"yard"})] == ["disarmed"]
     assert status(stage) == "disarmed"
     assert kinds(stage.play(lambda t: [box], 1)) == ["intrusion"]
-    stage.tracker.forget()
-    stage.rules.restart()
-    assert kinds(stage.play(lambda t: [box], 1)) == ["intrusion"]
+    stage.restart()
+    assert kinds(stage.play(lambda t: [box], 1)) == ["exit", "intrusion"]
 
 
 def test_someone_already_there_alarms_when_a_schedule_starts():

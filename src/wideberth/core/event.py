@@ -7,16 +7,14 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import uuid4
 
+from wideberth.core.kinds import kinds_of
 from wideberth.core.track import Box, Point, Track
 
 EVENT_FORMAT_VERSION = 1
 
-ALARM_KINDS = ("approach", "overcrowded", "loitering", "intrusion")
-"""From the least grave to the gravest."""
-TRAFFIC_KINDS = ("exit", "allowed_entry", "crossing", "too_close")
-HEALTH_KINDS = ("offline", "online", "tamper", "tamper_cleared", "storage_fault", "started", "stopped")
-OPERATOR_KINDS = ("armed", "disarmed", "acknowledged", "edited")
-KINDS = ALARM_KINDS + TRAFFIC_KINDS + HEALTH_KINDS + OPERATOR_KINDS
+ALARM_KINDS, TRAFFIC_KINDS, HEALTH_KINDS = kinds_of("alarm"), kinds_of("traffic"), kinds_of("health")
+KINDS = kinds_of("alarm", "traffic", "health", "operator")
+"""Those that are stored, and that a filter can name."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -96,6 +94,8 @@ class ZoneState:
     name: str
     status: Literal["clear", "warning", "alarm", "disarmed", "unknown"]
     occupancy: int
+    """People."""
+    vehicles: int = 0
 
 
 def _plain(value: Any) -> Any:

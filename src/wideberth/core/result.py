@@ -1,21 +1,51 @@
 """Everything that is known about one camera at one frame."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from wideberth.core.event import Event, ZoneState
 from wideberth.core.frame import Frame
+from wideberth.core.observation import Observation
 from wideberth.core.track import Track
 
+Counts = dict[str, int]
+"""Crossings by direction."""
 
-@dataclass(frozen=True, slots=True)
-class FrameResult:
-    frame: Frame
-    tracks: list[Track]
-    events: list[Event]
-    """Those raised at this frame."""
-    zones: list[ZoneState]
-    line_counts: dict[str, dict[str, int]]
-    close_m: dict[tuple[int, int], float]
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Judgement:
+    """What rules make of an observation. Each fills in its own part."""
+
+    events: list[Event] = field(default_factory=list)
+    """Those raised just now."""
+    zones: list[ZoneState] = field(default_factory=list)
+    line_counts: dict[str, Counts] = field(default_factory=dict)
+    """For each line, all its classes together."""
+    class_counts: dict[str, dict[str, Counts]] = field(default_factory=dict)
+    """For each line, each of its classes."""
+    close_m: dict[tuple[int, int], float] = field(default_factory=dict)
     """The distance of each pair of track ids that is under the limit."""
-    looked: bool
-    """Whether the detector saw this frame. If not, the tracks are predictions."""
+    awaits_look: bool = False
+    """Whether the next look may confirm something, and so should come soon."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FrameResult(Judgement):
+    frame: Frame
+    observation: Observation
+    """What the rules were given."""
+    tracks: list[Track]
+    """The people and vehicles that are probably real."""
+    painter: Callable[[np.ndarray, "FrameResult", bool], np.ndarray] = field(repr=False, compare=False)
+    """Knows the camera's shapes as they were at this frame, for `wideberth.draw`."""
+
+    @property
+    def looked(self) -> bool:
+        """Whether the detector saw this frame. If not, the tracks are predictions."""
+        return self.observation.looked
+
+    @property
+    def people(self) -> list[Track]:
+        return [track for track in self.tracks if not track.is_vehicle]

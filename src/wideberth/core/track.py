@@ -1,14 +1,18 @@
-"""A person followed over time."""
+"""A person or a vehicle followed over time."""
 
 from dataclasses import dataclass
 
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
 
+PERSON, VEHICLE, RIDER = "person", "vehicle", "rider"
+MIN_CONFIDENCE = {"high": 0.3, "normal": 0.5, "low": 0.9}
+"""By sensitivity."""
+
 
 @dataclass(frozen=True, slots=True)
 class Track:
-    """One person as known at one moment."""
+    """One person or vehicle as known at one moment."""
 
     id: int
     xyxy: Box
@@ -24,6 +28,24 @@ class Track:
     feet_cut_off: bool = False
     """The picture's border hides the feet, so the place on the ground is unknown."""
     metres: Point | None = None
+    confidence: float = 1.0
+    """The probability that it is real."""
+    is_vehicle: bool = False
+    """Its label is then `vehicle`."""
+    lying: bool = False
+    riding: bool = False
+    """On a bicycle or a motorcycle."""
+    fixture: bool = False
+    """It has never moved, and its pixels match what was always there: a post, or someone still since the start."""
+
+    @property
+    def is_probable(self) -> bool:
+        return self.confidence >= MIN_CONFIDENCE["normal"]
+
+    @property
+    def category(self) -> str:
+        """Its name among the `classes` of a zone or a line. A worker is a person too."""
+        return VEHICLE if self.is_vehicle else PERSON
 
     @property
     def foot_xy(self) -> Point:

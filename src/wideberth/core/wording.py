@@ -3,39 +3,23 @@
 from collections import defaultdict
 
 from wideberth.core.event import Event
+from wideberth.core.kinds import EVENT_KINDS
+from wideberth.core.track import VEHICLE
 
-SENTENCES = {
-    "approach": "Someone is heading into {zone}",
-    "intrusion": "Someone entered {zone}",
-    "allowed_entry": "An allowed {label} entered {zone}",
-    "exit": "A visit to {zone} ended",
-    "loitering": "Someone has stayed in {zone} for {duration}",
-    "overcrowded": "{count} people are in {zone}",
-    "crossing": "Someone crossed {line}, {direction}",
-    "too_close": "People are {distance} apart",
-    "offline": "The camera is offline: {reason}",
-    "online": "The camera is back",
-    "tamper": "The camera's view is {reason}",
-    "tamper_cleared": "The camera's view is back to normal",
-    "storage_fault": "Recording is failing, but alarms still go out: {reason}",
-    "started": "Wideberth has started",
-    "stopped": "Wideberth has stopped, and nothing is being watched",
-    "armed": "Armed {zone}",
-    "disarmed": "Disarmed {zone} for {duration}",
-    "acknowledged": "Marked as {reason}",
-    "edited": "The site was edited: {reason}",
-    "test": "This is a test, and it has arrived",
-    "heartbeat": "Wideberth is running: {reason}",
+REFUSALS = {
+    "unconfirmed": ", and was not seen as a {label} steadily enough to be let in",
+    "not_allowed": ", and was not recognised as anyone who is allowed there",
 }
+"""By the `reason` of an intrusion into a zone that lets some people in."""
 
 
 def sentence(event: Event) -> str:
     words = defaultdict(str, event.to_dict())
-    words["direction"] = words["direction"].replace("_", " ")
-    if event.kind in ("tamper", "acknowledged"):
-        words["reason"] = words["reason"].replace("_", " ")
+    words["who"], words["crowd"] = ("A vehicle", "vehicles") if event.label == VEHICLE else ("Someone", "people")
+    words["direction"], words["reason_words"] = (words[key].replace("_", " ") for key in ("direction", "reason"))
+    words["refusal"] = REFUSALS.get(words["reason"], "").format_map(words)
     words["duration"], words["distance"] = duration_text(event.duration_s or 0), f"{event.distance_m or 0:.1f} m"
-    return SENTENCES.get(event.kind, event.kind).format_map(words)
+    return EVENT_KINDS[event.kind].sentence.format_map(words) if event.kind in EVENT_KINDS else event.kind
 
 
 def duration_text(seconds: float) -> str:

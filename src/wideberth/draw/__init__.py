@@ -1,1 +1,1 @@
-"""Views as pictures."""
+"""The old name of `drawing`."""

@@ -1,18 +1,172 @@
-"""One camera: frames in, views out. It holds no global state and does no I/O."""
+"""One camera: frames in, results out. It holds no global state, and reads no file but its model."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import cache
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
 
 from wideberth.core.card import ModelCard
+from wideberth.core.documents import validate
 from wideberth.core.errors import InputError, suggest
-from wideberth.core.event import ZoneState
-from wideberth.core.frame import Frame
+from wideberth.core.event import Event
+from wideberth.core.frame import Frame, resize
 from wideberth.core.result import FrameResult
+from wideberth.core.track import RIDER
+from wideberth.drawing.overlay import Overlay
 from wideberth.perception.detect.detector import Detector
 from wideberth.perception.perception import Perception
-from wideberth.rules.rulebook import Rulebook
-from wideberth.site.camera import Camera
+from wideberth.pipeline.privacy import Privacy
+from wideberth.rules.rule import Renames
+from wideberth.rules.rulebook import PARTS, Rulebook
+from wideberth.site.camera import MAX_SIDE_PX, Camera
 from wideberth.site.scene import Scene
+
+Model = str | Path | Detector | Callable[[np.ndarray], Any]
+"""A bundled model's name, a model file, a `Detector`, or a function from a picture to boxes."""
+
+
+class Pipeline:
+    """Follows the people in one camera's pictures and judges them by its rules. Call it from one thread at a time."""
+
+    def __init__(
+        self,
+        camera: Mapping[str, Any] | Camera | None = None,
+        name: str = "camera",
+        *,
+        model: Model | None = None,
+        size_px: tuple[int, int] | None = None,
+        first_id: int = 1,
+    ) -> None:
+        """`camera` has a camera's keys, as in a site file, and needs no `source`. `model` overrides its own.
+
+        The shapes are fitted to the first frame, or at once to `size_px`. Tracks are numbered from `first_id`.
+        """
+        self.name, self._first_id = name, first_id
+        self._camera, self._has_own_model = _as_camera(camera), model is not None
+        self._detector = _as_detector(self._camera.model if model is None else model)
+        check_model_fits(self._camera, self._detector.card)
+        self._scene: Scene | None = None
+        self._frames, self._time_s, self._after_break = 0, -math.inf, False
+        if size_px:
+            self._start(size_px)
+
+    @property
+    def scene(self) -> Scene:
+        """The shapes in the pixels of the frames."""
+        if self._scene is None:
+            raise RuntimeError("a pipeline has no scene until it knows the size of its frames")
+        return self._scene
+
+    def process(
+        self,
+        picture: np.ndarray | Frame,
+        time_s: float | None = None,
+        *,
+        time: datetime | None = None,
+        disarmed: Collection[str] = (),
+    ) -> FrameResult:
+        """Judge the next picture: RGB bytes of shape (height, width, 3), taken at `time_s` seconds on any clock.
+
+        `time` is the time of day, which schedules need. `disarmed` names zones that are switched off for now.
+        """
+        frame = picture if isinstance(picture, Frame) else self._as_frame(picture, time_s, time)
+        if self._scene is None:
+            self._start(frame.size_px)
+        if frame.size_px != self.scene.size_px:  # a stream may change its resolution on the way
+            frame = replace(frame, size_px=self.scene.size_px)
+        self._frames, self._time_s, self._rules.camera = frame.number, frame.time_s, self.name
+        seen = self._perception.observe(frame, hurry=self._rules.standing.awaits_look)
+        if seen.looked and (disarmed or self._after_break):
+            names = frozenset([disarmed] if isinstance(disarmed, str) else disarmed)
+            seen, self._after_break = replace(seen, after_break=self._after_break, disarmed=names), False
+        judgement = self._rules.update(seen)
+        return FrameResult(
+            frame=frame,
+            observation=seen,
+            tracks=[track for track in seen.tracks if track.is_probable],
+            painter=self._painter,
+            **{part: getattr(judgement, part) for part in PARTS},
+        )
+
+    def reconfigure(
+        self, camera: Mapping[str, Any] | Camera, detector: Model | None = None, renames: Renames | None = None
+    ) -> list[Event]:
+        """Take other settings or another model. Tracks, line counts and open visits go on.
+
+        `renames` is like `{"zones": {"old": "new"}, "lines": {}}`. Returns the `exit` of each visit to a zone that
+        is gone. Settings that are refused change nothing.
+        """
+        settings, has_own_model = _as_camera(camera), self._has_own_model or detector is not None
+        if detector is None:
+            detector = self._detector if has_own_model or settings.model == self._camera.model else settings.model
+        detector = _as_detector(detector)
+        check_model_fits(settings, detector.card)
+        for key in set(renames or ()) - {"zones", "lines"}:
+            raise InputError(f"renames: unknown key '{key}'; write them as {{'zones': {{'old': 'new'}}}}")
+        scene = self._scene and Scene.fit(settings, self._scene.size_px)
+        self._camera, self._detector, self._has_own_model = settings, detector, has_own_model
+        if scene is None:
+            return []
+        self._perception.reconfigure(scene, detector)
+        self._scene, self._painter, self._rules.camera = scene, _Painter(settings, scene, detector), self.name
+        return self._rules.configure(scene, renames or {}).events
+
+    def restart(self) -> None:
+        """Call after a break in the video. Open visits end at the next look, and anyone in a zone alarms afresh."""
+        if self._scene:
+            self._perception.restart()
+            self._after_break = True
+
+    def _start(self, size_px: tuple[int, int]) -> None:
+        scene = Scene.fit(self._camera, size_px)
+        self._perception = Perception(scene, self._detector, first_id=self._first_id)
+        self._rules, self._painter = Rulebook(scene, self.name), _Painter(self._camera, scene, self._detector)
+        self._scene = scene
+
+    def _as_frame(self, picture: np.ndarray, time_s: float | None, time: datetime | None) -> Frame:
+        if not isinstance(time_s, Real) or not math.isfinite(time_s):
+            raise InputError(f"time_s must be the picture's time in seconds, not {time_s!r}")
+        if time_s < self._time_s:
+            raise InputError(
+                f"time_s went back from {self._time_s:g} to {time_s:g}; another video needs a new Pipeline"
+            )
+        if time is None and self._camera.start_time:
+            time = self._camera.start_time + timedelta(seconds=float(time_s))
+        if time is not None and time.tzinfo is None:
+            time = time.astimezone()
+        frame = _array_frame(picture, self._frames + 1, float(time_s), time)
+        if self._scene and frame.size_px != self._scene.size_px:  # refuses another aspect ratio
+            drawn_px = self._camera.frame_size or self._scene.size_px
+            Scene.fit(self._camera.model_copy(update={"frame_size": drawn_px}), frame.size_px)
+        return frame
+
+
+def draw(rgb: np.ndarray, result: FrameResult, *, with_map: bool = False) -> np.ndarray:
+    """A copy of the picture with the result's zones, lines, tracks and distances on it, and its private parts hidden.
+
+    `with_map` puts the bird's-eye map beside it, if the ground is calibrated.
+    """
+    return result.painter(rgb, result, with_map)
+
+
+class _Painter:
+    def __init__(self, camera: Camera, scene: Scene, detector: Detector) -> None:
+        self._camera, self._scene, self._detector = camera, scene, detector
+        self._overlays: dict[tuple[tuple[int, int], bool], Overlay] = {}
+
+    def __call__(self, rgb: np.ndarray, result: FrameResult, with_map: bool) -> np.ndarray:
+        frame = _array_frame(rgb, result.frame.number, result.frame.time_s, result.frame.time)
+        if (key := (frame.size_px, with_map)) not in self._overlays:
+            self._overlays = {key: Overlay(self._scene, with_plan=with_map, size_px=frame.size_px)}
+        shown = replace(result, frame=replace(frame, size_px=self._scene.size_px))
+        return self._overlays[key].draw(Privacy(self._camera, self._detector).view(shown))
 
 
 def check_model_fits(camera: Camera, card: ModelCard) -> None:
@@ -21,31 +175,52 @@ def check_model_fits(camera: Camera, card: ModelCard) -> None:
             f"the model '{card.name}' has no class of people among {card.classes}, so it would never alarm"
         )
     for name, zone in camera.zones.items():
-        for label in set(zone.allow) - set(card.people):
-            hint = suggest(label, card.people)
+        for label in set(zone.allow) - {*card.people, RIDER}:
+            hint = suggest(label, [*card.people, RIDER])
             raise InputError(f"zone '{name}' allows '{label}', which the model '{card.name}' does not know; {hint}")
 
 
-class CameraPipeline:
+def _as_camera(camera: Mapping[str, Any] | Camera | None) -> Camera:
+    if isinstance(camera, Camera):
+        return camera
+    if not isinstance(camera, Mapping | None):
+        raise InputError(f"a camera's keys must be a dict, such as {{'zones': ...}}, not a {type(camera).__name__}")
+    return validate(Camera, {"source": "frames", **(camera or {})}, Path("camera"))
+
+
+def _as_detector(model: Model) -> Detector:
+    if isinstance(model, Detector):
+        return model
+    return Detector.from_function(model) if callable(model) else Detector.load(model)
+
+
+def _array_frame(picture: np.ndarray, number: int, time_s: float, time: datetime | None) -> Frame:
+    if not isinstance(picture, np.ndarray):
+        raise InputError(f"a picture must be a NumPy array, not {type(picture).__name__}")
+    if picture.dtype != np.uint8 or picture.ndim < 2 or picture.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise InputError(
+            f"a picture must be uint8 of shape (height, width, 3), not {picture.dtype} of shape {picture.shape}"
+        )
+    height, width = picture.shape[:2]
+    if not 0 < min(width, height) <= max(width, height) <= MAX_SIDE_PX:
+        raise InputError(f"a picture's sides must be from 1 to {MAX_SIDE_PX} pixels, not {width}x{height}")
+
+    @cache
+    def pixels() -> np.ndarray:
+        """Made only on request: most frames are never looked at."""
+        packed = np.ascontiguousarray(picture)
+        if picture.shape[2:] == (3,):
+            return packed
+        return cv2.cvtColor(packed, cv2.COLOR_RGBA2RGB if picture.shape[2:] == (4,) else cv2.COLOR_GRAY2RGB)
+
+    return Frame(number, time_s, (width, height), lambda size_px: resize(pixels(), size_px), time)
+
+
+class CameraPipeline(Pipeline):
+    """The old way to make one, until the camera worker has moved over."""
+
     def __init__(self, name: str, camera: Camera, detector: Detector, size_px: tuple[int, int]) -> None:
-        check_model_fits(camera, detector.card)
-        self.name, self.scene = name, Scene.fit(camera, size_px)
-        self._perception, self._rules = Perception(self.scene, detector), Rulebook(self.scene)
-        self._zones: list[ZoneState] = self._rules.zones.states()
+        super().__init__(camera, name, model=detector, size_px=size_px)
 
-    def process(self, frame: Frame, disarmed: Collection[str] = ()) -> FrameResult:
-        """Judge the next frame. Times must not go back."""
-        if frame.size_px != self.scene.size_px:  # a stream may change its resolution on the way
-            frame = replace(frame, size_px=self.scene.size_px)
-        seen = self._perception.observe(frame, hurry=self._rules.zones.awaits_look)
-        rules, events, tracks = self._rules, [], list(seen.tracks)
-        if seen.looked:
-            raised = rules.update(tracks, frame.time_s, frame.time, disarmed)
-            events = [replace(event, camera=self.name, time=frame.time) for event in raised]
-            self._zones = rules.zones.states()
-        return FrameResult(frame, tracks, events, self._zones, rules.lines.counts, rules.distances.close_m, seen.looked)
-
-    def restart(self) -> None:
-        """Call after a break in the video. Anyone who is in a zone then alarms afresh."""
-        self._perception.restart()
-        self._rules.restart()
+    def process(self, frame: Frame, disarmed: Collection[str] = ()) -> FrameResult:  # type: ignore[override]
+        return super().process(frame, disarmed=disarmed)

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from wideberth.core.event import Event
+from wideberth.core.observation import Observation
+from wideberth.core.result import Judgement
 from wideberth.core.track import Point, Track
 from wideberth.geometry.polygons import Polygons
+from wideberth.rules.rule import Renames
 from wideberth.site.scene import Scene
 
 RELEASE_SHARE = 1.1
@@ -32,21 +35,30 @@ class _Episode:
     companions: bool = False
 
 
-class DistanceRules:
-    def __init__(self, scene: Scene) -> None:
-        self._settings = scene.distancing
-        self._area = None if scene.distancing_area_xy is None else Polygons([scene.distancing_area_xy], scene.size_px)
+class DistanceRule:
+    def __init__(self) -> None:
         self._episodes: dict[Pair, _Episode] = {}
         self._time_s = 0.0
-        self.close_m: dict[Pair, float] = {}
+        self._close_m: dict[Pair, float] = {}
         """The pairs of track ids that are under the limit now, companions aside."""
 
-    def update(self, tracks: Sequence[Track], time_s: float) -> list[Event]:
-        settings, step_s, self._time_s = self._settings, time_s - self._time_s, time_s
-        if settings is None:
-            return []
+    def configure(self, scene: Scene, renames: Renames) -> Judgement:
+        self._settings = scene.distancing
+        self._area = None if scene.distancing_area_xy is None else Polygons([scene.distancing_area_xy], scene.size_px)
+        if self._settings is None:
+            self._episodes, self._close_m = {}, {}
+        return Judgement(close_m=self._close_m)
+
+    def update(self, seen: Observation) -> Judgement:
+        events = self._measure(seen.people, seen.time_s) if self._settings else []
+        self._time_s = seen.time_s
+        return Judgement(events=events, close_m=self._close_m)
+
+    def _measure(self, tracks: Sequence[Track], time_s: float) -> list[Event]:
+        settings, step_s = self._settings, time_s - self._time_s
+        assert settings
         self._episodes = {pair: e for pair, e in self._episodes.items() if time_s - e.near_s <= RELEASE_S + step_s}
-        self.close_m = {}
+        self._close_m = {}
         placed = sorted((track for track in tracks if track.metres is not None), key=lambda track: track.id)
         if self._area is not None and placed:
             within = self._area.contain(np.array([track.foot_xy for track in placed]))
@@ -68,7 +80,7 @@ class DistanceRules:
             episode.close_s += elapsed_s
             may_be_companions = settings.allow_companions and self._walk_together(episode, places[[i, j]], time_s)
             if not episode.companions:
-                self.close_m[pair] = gap_m
+                self._close_m[pair] = gap_m
             seen = not (placed[i].unseen_s or placed[j].unseen_s)
             if episode.close_s >= settings.seconds - 1e-6 and seen and not (episode.announced or may_be_companions):
                 due.append(pair)
@@ -98,7 +110,7 @@ class DistanceRules:
                         [tracks[member] for member in sorted(group) if member in tracks],
                         "too_close",
                         time_s,
-                        distance_m=min(self.close_m[pair] for pair in pairs),
+                        distance_m=min(self._close_m[pair] for pair in pairs),
                         duration_s=max(time_s - self._episodes[pair].started_s for pair in pairs),
                     )
                 )

@@ -42,6 +42,9 @@ class Fixtures:
             for spot_zone, box, seen_s in self._spots
         )
 
+    def renumber(self, zones: dict[int, int]) -> None:
+        self._spots = [(zones[zone], box, seen_s) for zone, box, seen_s in self._spots if zone in zones]
+
     def forget(self, zone: int) -> None:
         self._spots = [spot for spot in self._spots if spot[0] != zone]
 

@@ -1,14 +1,17 @@
 """Directed lines of finite length, and how many people cross them each way."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from wideberth.core.event import Event
+from wideberth.core.observation import Observation
+from wideberth.core.result import Counts, Judgement
 from wideberth.core.track import Track
 from wideberth.geometry.polygons import cross
+from wideberth.rules.rule import Renames, surviving
+from wideberth.site.scene import Scene
 
 MARGIN = 0.08
 """Body heights beyond the line that the feet must reach."""
@@ -30,23 +33,44 @@ class _Walker:
     """Whether its latest change of side passed between the line's ends."""
     beyond_since_s: np.ndarray
     seen_s: float
+    track: Track
 
 
-class LineRules:
-    def __init__(self, lines_xy: dict[str, np.ndarray], size_px: tuple[int, int]) -> None:
-        self._names, self._size_px = list(lines_xy), size_px
-        ends = np.array(list(lines_xy.values())).reshape(-1, 2, 2)
+class LineRule:
+    def __init__(self) -> None:
+        self._names: list[str] = []
+        self._ends = np.zeros((0, 2, 2))
+        self._walkers: dict[int, _Walker] = {}
+        self._counts: dict[str, Counts] = {}
+
+    def configure(self, scene: Scene, renames: Renames) -> Judgement:
+        old_names, old_ends, walkers = self._names, self._ends, self._walkers
+        kept = surviving(old_names, scene.lines_xy, renames.get("lines", {}))
+        self._names, self._size_px = list(scene.lines_xy), scene.size_px
+        self._ends = ends = np.array(list(scene.lines_xy.values())).reshape(-1, 2, 2)
         self._starts, self._steps = ends[:, 0], ends[:, 1] - ends[:, 0]
         self._lengths_px = np.hypot(*self._steps.T)
-        self._walkers: dict[int, _Walker] = {}
-        self.counts = {name: dict.fromkeys(DIRECTIONS, 0) for name in self._names}
+        counts = {new: self._counts[old] for old, new in kept.items()}
+        self._counts = {name: counts.get(name) or dict.fromkeys(DIRECTIONS, 0) for name in self._names}
+        # Someone half way over a line is still counted, but a line that is moved over them counts nobody.
+        rows = [(old_names.index(old), self._names.index(new)) for old, new in kept.items()]
+        olds, news = np.array([row for row in rows if (old_ends[row[0]] == ends[row[1]]).all()], int).reshape(-1, 2).T
+        self._walkers = {}
+        for key, before in walkers.items():
+            self._step(before.track, before.seen_s)
+            now = self._walkers[key]
+            now.sides[news], now.through[news] = before.sides[olds], before.through[olds]
+            now.beyond_since_s[news] = before.beyond_since_s[olds]
+        return Judgement(line_counts=self._counts)
 
-    def update(self, tracks: Sequence[Track], time_s: float) -> list[Event]:
+    def update(self, seen: Observation) -> Judgement:
         if not self._names:
-            return []
+            return Judgement()
+        time_s = seen.time_s
         self._walkers = {key: walker for key, walker in self._walkers.items() if time_s - walker.seen_s < MEMORY_S}
         # A prediction is no crossing: the person is counted when they are seen on the other side.
-        return [event for track in tracks if not track.unseen_s for event in self._step(track, time_s)]
+        events = [event for track in seen.people if not track.unseen_s for event in self._step(track, time_s)]
+        return Judgement(events=events, line_counts=self._counts)
 
     def _step(self, track: Track, time_s: float) -> list[Event]:
         relative = np.minimum(track.foot_xy, self._size_px) - self._starts
@@ -57,21 +81,21 @@ class LineRules:
         if walker is None:
             never = np.full(len(alongs), math.inf)
             self._walkers[track.id] = _Walker(
-                offsets_px, alongs, clear_sides, np.zeros(len(alongs), bool), never, time_s
+                offsets_px, alongs, clear_sides, np.zeros(len(alongs), bool), never, time_s, track
             )
             return []
         for line in np.flatnonzero((offsets_px > 0) != (walker.offsets_px > 0)):
             share = walker.offsets_px[line] / (walker.offsets_px[line] - offsets_px[line])
             walker.through[line] = 0 <= walker.alongs[line] + share * (alongs[line] - walker.alongs[line]) <= 1
-        walker.offsets_px, walker.alongs, walker.seen_s = offsets_px, alongs, time_s
+        walker.offsets_px, walker.alongs, walker.seen_s, walker.track = offsets_px, alongs, time_s, track
         beyond = (clear_sides != 0) & (clear_sides != walker.sides)
         walker.beyond_since_s = np.where(beyond, np.minimum(walker.beyond_since_s, time_s), math.inf)
         events = []
         for line in np.flatnonzero(time_s - walker.beyond_since_s >= CONFIRM_S):
             if walker.sides[line] and walker.through[line]:
                 name, direction = self._names[line], DIRECTIONS[int(clear_sides[line] < 0)]
-                self.counts[name][direction] += 1
-                count = self.counts[name][direction]
+                count = self._counts[name][direction] + 1
+                self._counts = self._counts | {name: self._counts[name] | {direction: count}}  # results keep the old
                 events.append(Event.about(track, "crossing", time_s, line=name, direction=direction, count=count))
             walker.sides[line], walker.beyond_since_s[line] = clear_sides[line], math.inf
         return events

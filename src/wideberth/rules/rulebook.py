@@ -1,29 +1,51 @@
 """All the rules of one camera."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable
+from dataclasses import fields, replace
 from datetime import datetime
+from typing import Any
 
-from wideberth.core.event import Event
-from wideberth.core.track import Track
-from wideberth.rules.distancing import DistanceRules
-from wideberth.rules.lines import LineRules
-from wideberth.rules.zones import ZoneRules
+from wideberth.core.observation import Observation
+from wideberth.core.result import Judgement
+from wideberth.rules.distancing import DistanceRule
+from wideberth.rules.lines import LineRule
+from wideberth.rules.rule import Renames, Rule
+from wideberth.rules.zones import ZoneRule
 from wideberth.site.scene import Scene
+
+RULES: tuple[Callable[[], Rule], ...] = (ZoneRule, LineRule, DistanceRule)
+PARTS = tuple(part.name for part in fields(Judgement))
 
 
 class Rulebook:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self.lines = LineRules(scene.lines_xy, scene.size_px)
-        self.zones, self.distances = ZoneRules(scene), DistanceRules(scene)
+    """A rule made of all the others, which also names the camera and the time of day in their events."""
 
-    def update(
-        self, tracks: Sequence[Track], time_s: float, time: datetime | None = None, disarmed: Collection[str] = ()
-    ) -> list[Event]:
-        """The events that this look raises. `disarmed` names the zones that an operator has switched off."""
-        events = self.zones.update(tracks, time_s, time, disarmed)
-        return events + self.lines.update(tracks, time_s) + self.distances.update(tracks, time_s)
+    def __init__(self, scene: Scene, camera: str = "") -> None:
+        self.camera, self._rules = camera, [make() for make in RULES]
+        self._time: datetime | None = None
+        self.configure(scene, {})
 
-    def restart(self) -> None:
-        """Forget who was where, as after a break in the video, so that anyone in a zone alarms. Counts go on."""
-        self.zones, self.distances = ZoneRules(self._scene), DistanceRules(self._scene)
+    def configure(self, scene: Scene, renames: Renames) -> Judgement:
+        return self._gather([rule.configure(scene, renames) for rule in self._rules])
+
+    def update(self, seen: Observation) -> Judgement:
+        """Predictions are not judged: between looks, things stand as they did."""
+        if not seen.looked:
+            return self.standing
+        self._time = seen.time
+        return self._gather([rule.update(seen) for rule in self._rules])
+
+    def _gather(self, judgements: list[Judgement]) -> Judgement:
+        parts: dict[str, Any] = {}
+        for judgement in judgements:
+            for name in PARTS:
+                if part := getattr(judgement, name):
+                    parts[name] = part if name not in parts else _join(parts[name], part)
+        events = [replace(event, camera=self.camera, time=self._time) for event in parts.pop("events", ())]
+        self.standing = Judgement(**parts)
+        """The latest judgement, without its events."""
+        return Judgement(events=events, **parts) if events else self.standing
+
+
+def _join(a: Any, b: Any) -> Any:
+    return a + b if isinstance(a, list) else a | b

@@ -2,17 +2,20 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 
 from wideberth.core.event import Event, ZoneState
+from wideberth.core.observation import Observation
+from wideberth.core.result import Judgement
 from wideberth.core.track import Track
+from wideberth.geometry.polygons import Polygons
 from wideberth.rules.approach import Approaches
 from wideberth.rules.entries import Entries
 from wideberth.rules.fixtures import Fixtures
+from wideberth.rules.rule import Renames, surviving
 from wideberth.site.scene import Scene
 
 EXIT_DEPTH = 0.12
@@ -38,32 +41,55 @@ class _Visit:
     loitering: bool = False
 
 
-class ZoneRules:
-    def __init__(self, scene: Scene) -> None:
-        self._names, self._zones = list(scene.zones), list(scene.zones.values())
-        self._polygons, self._size_px = scene.zone_polygons(), scene.size_px
-        self._entries, self._fixtures = Entries(self._polygons), Fixtures()
-        self._approaches = Approaches(self._names, self._polygons, [zone.warn_seconds for zone in self._zones])
+class ZoneRule:
+    def __init__(self) -> None:
+        self._names: list[str] = []
+        self._fixtures, self._approaches = Fixtures(), Approaches([], Polygons([], (1, 1)), [])
         self._visits: dict[tuple[int, int], _Visit] = {}
         self._ages_s: dict[int, tuple[float, float]] = {}
         """For each recent track, when it was first and last reported."""
         self._replaced: set[int] = set()
         """Tracks whose visit went to another. Until they are seen again they are ghosts, and enter nothing."""
-        self._armed = np.ones(len(self._zones), bool)
-        self._crowded, self._crowd_agreed_s = [False] * len(self._zones), [-math.inf] * len(self._zones)
+        self._armed = np.ones(0, bool)
+        self._crowded: list[bool] = []
+        self._time_s = 0.0
 
-    def update(
-        self, tracks: Sequence[Track], time_s: float, time: datetime | None = None, disarmed: Collection[str] = ()
-    ) -> list[Event]:
+    def configure(self, scene: Scene, renames: Renames) -> Judgement:
+        names = list(scene.zones)
+        kept = surviving(self._names, names, renames.get("zones", {}))
+        moved = {self._names.index(old): names.index(new) for old, new in kept.items()}
+        events = [e for key in list(self._visits) if key[1] not in moved for e in self._close(key, "removed")]
+        self._visits = {(track_id, moved[zone]): visit for (track_id, zone), visit in self._visits.items()}
+        armed, crowded = np.ones(len(names), bool), [False] * len(names)
+        self._names, self._zones = names, list(scene.zones.values())
+        for old, new in moved.items():
+            armed[new], crowded[new] = (
+                self._armed[old],
+                self._crowded[old] and self._zones[new].max_occupancy is not None,
+            )
+        self._armed, self._crowded, self._crowd_agreed_s = armed, crowded, [self._time_s] * len(names)
+        self._polygons, self._size_px = scene.zone_polygons(), scene.size_px
+        self._entries = Entries(self._polygons)
+        approaches = Approaches(names, self._polygons, [zone.warn_seconds for zone in self._zones])
+        approaches.inherit(self._approaches, moved)
+        self._approaches = approaches
+        self._fixtures.renumber(moved)
+        return Judgement(events=events, zones=self._states())
+
+    def update(self, seen: Observation) -> Judgement:
+        tracks, time_s, events = seen.tracks, seen.time_s, []
+        self._time_s = time_s
+        if seen.after_break:
+            events += [event for key in list(self._visits) for event in self._close(key, "lost")]
+            self._fixtures, self._crowded = Fixtures(), [False] * len(self._names)
         self._armed[:] = [
-            name not in disarmed and (zone.schedule is None or zone.schedule.is_armed(time))
+            name not in seen.disarmed and (zone.schedule is None or zone.schedule.is_armed(seen.time))
             for name, zone in zip(self._names, self._zones, strict=True)
         ]
         for zone in np.flatnonzero(~self._armed).tolist():
             self._fixtures.forget(zone)  # whoever is there at arming must alarm
         self._note_ages(tracks, time_s)
         self._fixtures.update(tracks, set(self._ages_s))
-        events = []
         if tracks or self._visits:
             depths_px = self._polygons.depths_px(np.array([track.foot_xy for track in tracks]).reshape(-1, 2))
         else:
@@ -86,14 +112,10 @@ class ZoneRules:
         for zone, settings in enumerate(self._zones):
             if settings.allow:
                 open_to[:, zone] &= np.array([not self._is_allowed(track, zone) for track in tracks], bool)
-        return events + self._count(time_s) + self._approaches.update(tracks, depths_px, open_to, time_s)
+        events += self._count(time_s) + self._approaches.update(tracks, depths_px, open_to, time_s)
+        return Judgement(events=events, zones=self._states(), awaits_look=self._entries.is_pending)
 
-    @property
-    def awaits_look(self) -> bool:
-        """Whether the next look may confirm an entry."""
-        return self._entries.is_pending
-
-    def states(self) -> list[ZoneState]:
+    def _states(self) -> list[ZoneState]:
         occupancy, warned = self._occupancy(), self._approaches.warned_zones()
         # A known fixture keeps the zone in alarm, silently: it may be a person who has not moved.
         alarmed = {zone for (_, zone), visit in self._visits.items() if visit.announced != "allowed_entry"}
@@ -148,13 +170,15 @@ class ZoneRules:
                 reason = "left"
             else:
                 continue
-            del self._visits[track_id, zone]
-            if visit.announced:
-                stay_s = visit.inside_s - visit.entered_s
-                events.append(
-                    Event.about(visit.track, "exit", time_s, zone=self._names[zone], duration_s=stay_s, reason=reason)
-                )
+            events += self._close((track_id, zone), reason)
         return events
+
+    def _close(self, key: tuple[int, int], reason: str) -> list[Event]:
+        visit = self._visits.pop(key)
+        if not visit.announced:
+            return []
+        name, stay_s = self._names[key[1]], visit.inside_s - visit.entered_s
+        return [Event.about(visit.track, "exit", self._time_s, zone=name, duration_s=stay_s, reason=reason)]
 
     def _announce(self, visit: _Visit, zone: int, time_s: float) -> list[Event]:
         track, name, limit_s = visit.track, self._names[zone], self._zones[zone].loiter_seconds
