@@ -8,6 +8,7 @@ from typing import Any, Literal
 from uuid import uuid4
 
 from wideberth.core.kinds import kinds_of
+from wideberth.core.redaction import redact
 from wideberth.core.track import Box, Point, Track
 
 EVENT_FORMAT_VERSION = 1
@@ -42,7 +43,11 @@ class Event:
     reason: str | None = None
     incident: str | None = None
     by: str | None = None
-    """The address from which an operator acted."""
+    """The operator who acted."""
+
+    def __post_init__(self) -> None:
+        if self.reason:  # it may quote another program's words, and those a URL with its password
+            object.__setattr__(self, "reason", redact(self.reason))
 
     @classmethod
     def now(cls, kind: str, time_s: float = 0.0, **details: Any) -> "Event":

@@ -22,30 +22,44 @@ class Kind:
     """`wording.sentence` fills it in."""
     opens_incident: bool = False
     """Or calls for attention to an open one again. Other events only join one."""
+    title: str | None = None
+    """A plural for charts, if it is worth counting."""
+    ended_by: str | None = None
+    """The kind that ends its incident."""
 
 
 EVENT_KINDS = {
     # Alarms run from the least grave to the gravest, which leads its incident.
-    "approach": Kind("alarm", "warning", EVERY_CHANNEL, "{who} is heading into {zone}", True),
-    "overcrowded": Kind("alarm", "alarm", EVERY_CHANNEL, "{count} {crowd} are in {zone}", True),
-    "loitering": Kind("alarm", "alarm", EVERY_CHANNEL, "{who} has stayed in {zone} for {duration}", True),
-    "forbidden_crossing": Kind("alarm", "alarm", EVERY_CHANNEL, "{who} crossed {line}, which is forbidden", True),
-    "intrusion": Kind("alarm", "alarm", EVERY_CHANNEL, "{who} entered {zone}{refusal}", True),
-    "person_down": Kind("alarm", "grave", EVERY_CHANNEL, "Someone has been lying in {zone} for {duration}", True),
+    "approach": Kind("alarm", "warning", EVERY_CHANNEL, "{who} is heading into {zone}", True, "Warnings"),
+    "overcrowded": Kind("alarm", "alarm", EVERY_CHANNEL, "{count} {crowd} are in {zone}", True, "Crowds"),
+    "loitering": Kind("alarm", "alarm", EVERY_CHANNEL, "{who} has stayed in {zone} for {duration}", True, "Long stays"),
+    "forbidden_crossing": Kind(
+        "alarm", "alarm", EVERY_CHANNEL, "{who} crossed {line}, which is forbidden", True, "Forbidden crossings"
+    ),
+    "intrusion": Kind("alarm", "alarm", EVERY_CHANNEL, "{who} entered {zone}{refusal}", True, "Entries"),
+    "person_down": Kind(
+        "alarm", "grave", EVERY_CHANNEL, "Someone has been lying in {zone} for {duration}", True, "People down"
+    ),
     "exit": Kind("traffic", "info", MACHINES, "A visit to {zone} ended"),
-    "allowed_entry": Kind("traffic", "info", MACHINES, "An allowed {label} entered {zone}"),
-    "crossing": Kind("traffic", "info", MACHINES, "{who} crossed {line}, {direction}"),
-    "too_close": Kind("traffic", "warning", PEOPLE, "People are {distance} apart", True),
-    "offline": Kind("health", "alarm", PEOPLE, "The camera is offline: {reason}", True),
+    "allowed_entry": Kind("traffic", "info", MACHINES, "An allowed {label} entered {zone}", title="Allowed entries"),
+    "crossing": Kind("traffic", "info", MACHINES, "{who} crossed {line}, {direction}", title="Crossings"),
+    "too_close": Kind("traffic", "warning", PEOPLE, "People are {distance} apart", True, "Close contacts"),
+    "offline": Kind("health", "alarm", PEOPLE, "The camera is offline: {reason}", True, "Outages", "online"),
     "online": Kind("health", "info", PEOPLE, "The camera is back"),
-    "tamper": Kind("health", "alarm", PEOPLE, "The camera's view is {reason_words}", True),
+    "tamper": Kind(
+        "health", "alarm", PEOPLE, "The camera's view is {reason_words}", True, "Spoilt views", "tamper_cleared"
+    ),
     "tamper_cleared": Kind("health", "info", PEOPLE, "The camera's view is back to normal"),
     "storage_fault": Kind("health", "alarm", PEOPLE, "Recording is failing, but alarms still go out: {reason}"),
+    "site_fault": Kind(
+        "health", "alarm", PEOPLE, "The site file was refused, and the site as it was goes on: {reason}"
+    ),
     "started": Kind("health", "info", PEOPLE, "Wideberth has started"),
     "stopped": Kind("health", "alarm", PEOPLE, "Wideberth has stopped, and nothing is being watched"),
     "armed": Kind("operator", "info", PEOPLE, "Armed {zone}"),
     "disarmed": Kind("operator", "warning", PEOPLE, "Disarmed {zone} for {duration}"),
     "acknowledged": Kind("operator", "info", MACHINES, "Marked as {reason_words}"),
+    "reopened": Kind("operator", "info", MACHINES, "A verdict was undone"),
     "edited": Kind("operator", "info", MACHINES, "The site was edited: {reason}"),
     "test": Kind("channel", "info", (), "This is a test, and it has arrived"),
     "heartbeat": Kind("channel", "info", (), "Wideberth is running: {reason}"),

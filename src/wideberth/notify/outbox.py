@@ -10,7 +10,7 @@ from functools import partial
 
 from wideberth.core.event import Event
 from wideberth.core.status import CameraStatus
-from wideberth.draw.snapshot import marked_snapshot
+from wideberth.drawing.snapshot import marked_snapshot
 from wideberth.notify.base import Recipients
 from wideberth.notify.delivery import MAX_DISK_WAIT_S, ChannelHealth, DeliveryWorker, Sources
 from wideberth.site.camera import Camera

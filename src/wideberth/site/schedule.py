@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wideberth.core.documents import Section
 from wideberth.core.errors import suggest
@@ -58,20 +58,22 @@ class Period(Section):
         )
 
 
-class Schedule(Section):
-    time_zone: str
-    armed: list[Period] = Field(min_length=1, max_length=100)
+def _check_time_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        hint = suggest(name, available_timezones())
+        hint = hint if hint.endswith("?") else "use a name such as Europe/London"
+        raise ValueError(f"unknown time zone '{name}'; {hint}") from None
+    return name
 
-    @field_validator("time_zone")
-    @classmethod
-    def _is_known(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            hint = suggest(name, available_timezones())
-            hint = hint if hint.endswith("?") else "use a name such as Europe/London"
-            raise ValueError(f"unknown time zone '{name}'; {hint}") from None
-        return name
+
+TimeZone = Annotated[str, AfterValidator(_check_time_zone)]
+
+
+class Schedule(Section):
+    time_zone: TimeZone
+    armed: list[Period] = Field(min_length=1, max_length=100)
 
     def is_armed(self, time: datetime | None) -> bool:
         """Footage whose time of day is unknown is watched throughout."""

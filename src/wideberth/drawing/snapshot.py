@@ -9,7 +9,7 @@ import numpy as np
 from wideberth.core.errors import InputError
 from wideberth.core.event import Event
 from wideberth.core.pictures import encode_picture, read_picture
-from wideberth.draw.style import PERSON, STATUS_COLOURS, outline, pixel, tag
+from wideberth.drawing.style import PERSON, STATUS_COLOURS, outline, pixel, tag
 from wideberth.site.camera import Camera
 from wideberth.site.scene import Scene
 
