@@ -48,7 +48,7 @@ class Pipeline:
 
         The shapes are fitted to the first frame, or at once to `size_px`. Tracks are numbered from `first_id`.
         """
-        self.name, self._first_id = name, first_id
+        self.name, self._next_id = name, first_id
         self._camera, self._has_own_model = _as_camera(camera), model is not None
         self._detector = _as_detector(self._camera.model if model is None else model)
         check_model_fits(self._camera, self._detector.card)
@@ -86,6 +86,7 @@ class Pipeline:
         if seen.looked and (disarmed or self._after_break):
             names = frozenset([disarmed] if isinstance(disarmed, str) else disarmed)
             seen, self._after_break = replace(seen, after_break=self._after_break, disarmed=names), False
+        self._next_id = max([self._next_id, *(track.id + 1 for track in seen.tracks)])
         judgement = self._rules.update(seen)
         return FrameResult(
             frame=frame,
@@ -96,12 +97,17 @@ class Pipeline:
         )
 
     def reconfigure(
-        self, camera: Mapping[str, Any] | Camera, detector: Model | None = None, renames: Renames | None = None
+        self,
+        camera: Mapping[str, Any] | Camera,
+        detector: Model | None = None,
+        renames: Renames | None = None,
+        *,
+        size_px: tuple[int, int] | None = None,
     ) -> list[Event]:
         """Take other settings or another model. Tracks, line counts and open visits go on.
 
         `renames` is like `{"zones": {"old": "new"}, "lines": {}}`. Returns the `exit` of each visit to a zone that
-        is gone. Settings that are refused change nothing.
+        is gone. A new `size_px` is a break in the video. Settings that are refused change nothing.
         """
         settings, has_own_model = _as_camera(camera), self._has_own_model or detector is not None
         if detector is None:
@@ -110,11 +116,14 @@ class Pipeline:
         check_model_fits(settings, detector.card)
         for key in set(renames or ()) - {"zones", "lines"}:
             raise InputError(f"renames: unknown key '{key}'; write them as {{'zones': {{'old': 'new'}}}}")
-        scene = self._scene and Scene.fit(settings, self._scene.size_px)
+        scene = self._scene and Scene.fit(settings, size_px or self._scene.size_px)
         self._camera, self._detector, self._has_own_model = settings, detector, has_own_model
         if scene is None:
             return []
-        self._perception.reconfigure(scene, detector)
+        if scene.size_px == self.scene.size_px:
+            self._perception.reconfigure(scene, detector)
+        else:
+            self._perception, self._after_break = Perception(scene, detector, first_id=self._next_id), True
         self._scene, self._painter, self._rules.camera = scene, _Painter(settings, scene, detector), self.name
         return self._rules.configure(scene, renames or {}).events
 
@@ -126,7 +135,7 @@ class Pipeline:
 
     def _start(self, size_px: tuple[int, int]) -> None:
         scene = Scene.fit(self._camera, size_px)
-        self._perception = Perception(scene, self._detector, first_id=self._first_id)
+        self._perception = Perception(scene, self._detector, first_id=self._next_id)
         self._rules, self._painter = Rulebook(scene, self.name), _Painter(self._camera, scene, self._detector)
         self._scene = scene
 
