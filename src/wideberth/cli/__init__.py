@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from wideberth.cli import adapt, calibrate, check, detect, events, score, serve, watch, workshop
+from wideberth.cli import adapt, calibrate, check, detect, events, replay, score, serve, watch, workshop
 from wideberth.core.errors import InputError
 
 WORKSHOP_PANEL = "Workshop (needs the train extra)"
@@ -18,6 +18,7 @@ for command in (
     watch.watch,
     serve.serve,
     events.events,
+    replay.replay,
     check.check,
     calibrate.calibrate,
     detect.detect,

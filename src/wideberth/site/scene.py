@@ -9,7 +9,7 @@ from wideberth.core.errors import InputError
 from wideberth.geometry.ground import GroundPlane
 from wideberth.geometry.polygons import Polygons
 from wideberth.site.camera import Camera
-from wideberth.site.rules import Distancing, Zone
+from wideberth.site.rules import Distancing, Line, Zone
 
 WHOLE_PICTURE = "picture"
 """The one zone of a camera that has no rules."""
@@ -22,6 +22,7 @@ class Scene:
     zones: dict[str, Zone]
     outlines_xy: dict[str, np.ndarray]
     """Each zone's corners. The zones' own `polygon` is in the pixels on which it was drawn."""
+    lines: dict[str, Line]
     lines_xy: dict[str, np.ndarray]
     masks_xy: list[np.ndarray]
     ground: GroundPlane | None
@@ -55,6 +56,7 @@ class Scene:
             size_px=size_px,
             zones=zones,
             outlines_xy=outlines,
+            lines=camera.lines,
             lines_xy=lines,
             masks_xy=[np.array(mask) * factors for mask in camera.masks.values()],
             ground=ground.rescaled(factors) if ground else None,
