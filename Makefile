@@ -1,13 +1,20 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Many tests mostly wait for a server or a stream, so more run at once than there are cores.
+JOBS ?= 4
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench dev
+.PHONY: demo test quick lint bench dev lock
 
-demo: .venv/runtime.stamp
+demo: $(VENV)/runtime.stamp
 	$(BIN)/wideberth demo
 
 test: dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
+
+quick: dev
+	$(BIN)/pytest -m "not slow"
 
 lint: dev
 	$(BIN)/ruff check .
@@ -25,15 +32,23 @@ bench: dev
 	$(BIN)/python bench/service_timeline.py
 	$(BIN)/python bench/service_soak.py
 
-dev: .venv/dev.stamp
+dev: $(VENV)/dev.stamp
+
+# Versions stay as they are unless pyproject.toml rules them out. To renew them: make lock UPGRADE=--upgrade
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt $(UPGRADE)
 
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/runtime.stamp: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+
+$(VENV)/runtime.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
 	touch $@
 
-.venv/dev.stamp: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[train,fpga,cluster,dev]' torch==2.14.1 torchvision==0.29.1
+$(VENV)/dev.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[train,fpga,cluster,dev]'
 	touch $@

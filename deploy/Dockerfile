@@ -1,8 +1,9 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t wideberth .
 FROM python:3.11-slim AS build
-COPY pyproject.toml README.md LICENSE NOTICE /source/
+COPY pyproject.toml constraints.txt README.md LICENSE NOTICE /source/
 COPY src /source/src
-RUN python -m venv /opt/wideberth && /opt/wideberth/bin/pip install --no-cache-dir /source
+RUN python -m venv /opt/wideberth \
+    && /opt/wideberth/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
 
 FROM python:3.11-slim
 COPY --from=build /opt/wideberth /opt/wideberth

@@ -5,6 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -130,7 +131,8 @@ def _is_faster_in_openvino(engine: Engine) -> bool:
 def open_engine(path: Path, name: str | None = None, threads: int = 1) -> Engine:
     if name is None:
         engine = open_engine(path, "onnxruntime", threads)
-        return open_engine(path, "openvino", threads) if _is_faster_in_openvino(engine) else engine
+        is_better = find_spec("openvino") and _is_faster_in_openvino(engine)
+        return open_engine(path, "openvino", threads) if is_better else engine
     if name not in ENGINES:
         raise InputError(f"unknown engine '{name}'; use {' or '.join(ENGINES)}")
     try:
