@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import av
 import cv2
 import numpy as np
@@ -10,7 +12,8 @@ from wideberth.core.errors import InputError
 from wideberth.pipeline.camera import CameraPipeline
 from wideberth.site.camera import Camera
 from wideberth.video.clock import StreamClock
-from wideberth.video.recording import FrameFolder, VideoFile
+from wideberth.video.convert import Converter, Layout
+from wideberth.video.recording import FrameFolder, Reading, VideoFile
 from wideberth.video.writer import VideoWriter
 
 DRAWN = {
@@ -73,7 +76,7 @@ def test_a_folder_is_read_in_counting_order(tmp_path):
     for number, rgb in enumerate(walk(STEADY), 1):
         cv2.imwrite(str(tmp_path / f"frame{number}.PNG"), rgb[..., ::-1])
     (tmp_path / "._frame1.PNG").write_bytes(b"left by macOS")
-    assert_walks_in(FrameFolder(tmp_path, 10))
+    assert_walks_in(FrameFolder(tmp_path, Reading(fps=10)))
 
 
 @pytest.mark.parametrize(
@@ -106,7 +109,21 @@ def test_written_video_is_h264_for_browsers_with_the_same_times(tmp_path):
         writer.write(paint([], (321, 241)), time_s)
     writer.close()
     with av.open(tmp_path / "out.mp4") as container:
-        assert (container.streams.video[0].name, container.streams.video[0].pix_fmt) == ("h264", "yuv420p")
+        decoder = container.streams.video[0].codec_context
+        assert (decoder.name, decoder.pix_fmt) == ("h264", "yuv420p")
     data = (tmp_path / "out.mp4").read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")
     assert VideoFile(tmp_path / "out.mp4").frame_times_s() == pytest.approx(times_s)
+
+
+@pytest.mark.parametrize("rotate", [0, 90, 180, 270])
+@pytest.mark.parametrize(("colorspace", "color_range", "aspect"), [(2, 0, 1.0), (1, 1, 1.5), (5, 2, 1.0)])
+def test_a_crop_is_that_part_of_the_whole_picture(rotate, colorspace, color_range, aspect):
+    blobs = cv2.resize(np.random.default_rng(0).integers(255, size=(6, 8, 3), dtype=np.uint8), (640, 480))
+    picture = av.VideoFrame.from_ndarray(blobs, format="rgb24").reformat(format="yuv420p")
+    picture.colorspace, picture.color_range = colorspace, color_range
+    frame = Converter(Layout(rotate)).frame(picture, aspect, 1, 0.0)
+    for each in (frame, replace(frame, size_px=frame.scaled_size_px(0.5))):
+        quick, plain = (one.crop((30, 50, 131, 230), (48, 96)) for one in (each, replace(each, part=None)))
+        assert quick.shape == (96, 48, 3) and np.abs(quick.astype(int) - plain).mean() < 2
+        assert each.crop((0, 0, 1, 1), (8, 8)).shape == (8, 8, 3)

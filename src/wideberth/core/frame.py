@@ -23,6 +23,15 @@ class Frame:
     """The time of day, where it is known."""
     luma: Callable[[tuple[int, int]], np.ndarray] | None = None
     """A short cut for `grey`, where the source has one."""
+    part: Callable[[tuple[float, float, float, float], tuple[int, int]], np.ndarray] | None = None
+    """A short cut for `crop`, where the source has one. Its box is in shares of the width and height."""
+
+    def crop(self, xyxy: tuple[int, int, int, int], size_px: tuple[int, int]) -> np.ndarray:
+        """The RGB pixels of a box within the picture, at a width and height. The caller must not write to them."""
+        (left, top, right, bottom), (width, height) = xyxy, self.size_px
+        if self.part:
+            return self.part((left / width, top / height, right / width, bottom / height), size_px)
+        return resize(self.rgb(self.size_px)[top:bottom, left:right], size_px)
 
     def grey(self, size_px: tuple[int, int]) -> np.ndarray:
         return self.luma(size_px) if self.luma else cv2.cvtColor(self.rgb(size_px), cv2.COLOR_RGB2GRAY)

@@ -52,4 +52,8 @@ def encode_picture(rgb: np.ndarray, suffix: str, *options: int) -> bytes:
 def list_pictures(folder: Path, *, recursive: bool = False) -> list[Path]:
     """The pictures in a folder in counting order: 2 comes before 10."""
     found = (path for path in list_files(folder, recursive=recursive) if path.suffix.lower() in PICTURE_SUFFIXES)
-    return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+    return sorted(found, key=counting_order)
+
+
+def counting_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))

@@ -34,7 +34,8 @@ class Privacy:
         """The same view, with a frame that gives only what may be seen."""
         if not self.hides_anything:
             return view
-        return replace(view, frame=replace(view.frame, rgb=lambda size: self._hide(view.frame, view.tracks, size)))
+        hidden = replace(view.frame, rgb=lambda size: self._hide(view.frame, view.tracks, size), luma=None, part=None)
+        return replace(view, frame=hidden)
 
     def _hide(self, frame: Frame, tracks: Sequence[Track], size_px: tuple[int, int]) -> np.ndarray:
         if not self.hides_anything:

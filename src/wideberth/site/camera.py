@@ -1,6 +1,7 @@
 """The keys of a camera."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Literal
 
 from pydantic import (
     AwareDatetime,
@@ -12,6 +13,7 @@ from pydantic import (
 from wideberth.core.documents import Section
 from wideberth.geometry.ground import GroundPlane
 from wideberth.site.rules import Distancing, Line, Zone
+from wideberth.site.schedule import TimeZone
 from wideberth.site.shapes import GroundPoints, GroundRectangle, Polygon, fit_ground
 
 MAX_SHAPES = 1000
@@ -25,17 +27,41 @@ def _refuse_number(value: object) -> object:
     return value
 
 
+def _fingerprint(value: object) -> str:
+    """As our messages give it, or as a browser or OpenSSL shows it."""
+    digits = re.sub(r"^sha-?256( fingerprint)?[:=]|[:\s]", "", str(value).lower())
+    if not re.fullmatch(r"[0-9a-f]{64}", digits):
+        raise ValueError("give the certificate's SHA-256 fingerprint, which has 64 hexadecimal digits")
+    return digits
+
+
+def _check_source(value: object) -> object:
+    """Pydantic would report each alternative's complaint."""
+    entries = value if isinstance(value, list) else [value]
+    if not (entries and all(isinstance(entry, str | int) and entry != "" for entry in entries)):
+        raise ValueError("give a URL, a device, a file, a folder, or a list of files")
+    return [str(entry) for entry in entries] if isinstance(value, list) else str(value)
+
+
+def _clockwise(value: object) -> object:
+    return int(str(value)) % 360 if re.fullmatch(r"-?\d{1,3}", str(value)) else value
+
+
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 Side = Annotated[int, Field(gt=0, le=MAX_SIDE_PX)]
 
 
 class Camera(Section):
-    source: str = Field(min_length=1, repr=False)
+    source: Annotated[str | list[str], BeforeValidator(_check_source)] = Field(repr=False)
     """As written, with its variables not filled in."""
     clip_source: str | None = Field(None, min_length=1, repr=False)
+    certificate: Annotated[str, BeforeValidator(_fingerprint)] | None = None
+    rotate: Annotated[Literal[0, 90, 180, 270], BeforeValidator(_clockwise)] = 0
+    squeezed: bool = False
     hardware_decoding: str | None = Field(None, min_length=1)
     fps: float | None = Field(None, gt=0, le=1000)
     start_time: Annotated[AwareDatetime, BeforeValidator(_refuse_number)] | None = None
+    time_zone: TimeZone | None = None
     model: str = "person"
     frame_size: tuple[Side, Side] | None = None
     smallest_person_px: float | None = Field(None, ge=8)
@@ -59,6 +85,11 @@ class Camera(Section):
         if self.privacy_masks and not self.frame_size:
             raise ValueError("`privacy_masks` need `frame_size`, or a change of resolution would uncover the place")
         return self
+
+    @property
+    def wants_vehicles(self) -> bool:
+        shapes: list[Zone | Line] = [*self.zones.values(), *self.lines.values()]
+        return any("vehicle" in shape.classes for shape in shapes)
 
     def ground_plane(self) -> GroundPlane | None:
         if self.ground_rectangle:

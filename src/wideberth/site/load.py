@@ -4,9 +4,10 @@ from pathlib import Path
 
 from wideberth.core.documents import load_document
 from wideberth.core.errors import InputError
+from wideberth.core.redaction import shown_url
 from wideberth.site.camera import Camera
 from wideberth.site.schema import UNSAFE_IN_NAME, Site
-from wideberth.site.variables import is_url, redact
+from wideberth.site.variables import is_url
 
 
 def load_site(target: str | Path) -> Site:
@@ -16,6 +17,6 @@ def load_site(target: str | Path) -> Site:
         return load_document(Site, Path(text))
     if not text:
         raise InputError("name a site file, a video or a camera's URL")
-    name = redact(text).split("://")[1] if is_url(text) else Path(text).absolute().stem
+    name = shown_url(text).split("://")[1] if is_url(text) else Path(text).absolute().stem
     name = UNSAFE_IN_NAME.sub("-", name.strip("."))[:100] or "camera"
     return Site(cameras={name: Camera(source=text)})

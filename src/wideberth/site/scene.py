@@ -14,6 +14,44 @@ from wideberth.site.rules import Distancing, Line, Zone
 WHOLE_PICTURE = "picture"
 """The one zone of a camera that has no rules."""
 MAX_ASPECT_CHANGE = 0.02
+SQUEEZED_SIZES_PX = frozenset(
+    {
+        *((width, height) for width in (704, 720, 928, 944, 960) for height in (480, 576)),
+        *((width, height) for width in (352, 704) for height in (240, 288)),
+        *((176, 120), (176, 144), (640, 720), (944, 1080), (960, 1080), (1280, 1440), (1296, 1944)),
+    }
+)
+"""CIF, D1, 960H and the recorders' "lite" modes. No sensor has these shapes: the whole view is squeezed into them."""
+SENSOR_ASPECTS = 1.2, 1.9
+
+
+def is_same_shape(first_px: tuple[int, int], second_px: tuple[int, int]) -> bool:
+    return abs(first_px[0] * second_px[1] / (first_px[1] * second_px[0]) - 1) <= MAX_ASPECT_CHANGE
+
+
+def is_squeezed_from(size_px: tuple[int, int], view_px: tuple[int, int]) -> bool:
+    """Whether pictures of this size are known to hold the whole of a view of that shape, on its side or not."""
+    return any(
+        size_px[::step] in SQUEEZED_SIZES_PX and SENSOR_ASPECTS[0] < view[0] / view[1] < SENSOR_ASPECTS[1]
+        for step, view in ((1, view_px), (-1, view_px[::-1]))
+    )
+
+
+def _check_same_view(camera: Camera, drawn_px: tuple[int, int], size_px: tuple[int, int]) -> None:
+    """Another shape mostly means a cropped view, and then no scaling puts the zones in their place."""
+    squeezed = camera.squeezed or is_squeezed_from(size_px, drawn_px) or is_squeezed_from(drawn_px, size_px)
+    if squeezed or is_same_shape(size_px, drawn_px):
+        return
+    on_its_side = is_same_shape(size_px, (drawn_px[1], drawn_px[0]))
+    raise InputError(
+        f"frame_size is {drawn_px[0]}x{drawn_px[1]} but the source is {size_px[0]}x{size_px[1]}: "
+        "the aspect ratio differs, so the zones would land in the wrong place; "
+        + (
+            "if the camera is on its side, set `rotate`"
+            if on_its_side
+            else "if it shows the same view, set `squeezed: true`"
+        )
+    )
 
 
 @dataclass(frozen=True)
@@ -29,16 +67,13 @@ class Scene:
     distancing: Distancing | None
     distancing_area_xy: np.ndarray | None
     smallest_person_px: float | None
+    wants_vehicles: bool
 
     @classmethod
     def fit(cls, camera: Camera, size_px: tuple[int, int]) -> "Scene":
         drawn_px = camera.frame_size or size_px
         factors = np.array(size_px) / drawn_px
-        if abs(factors[0] / factors[1] - 1) > MAX_ASPECT_CHANGE:
-            raise InputError(
-                f"frame_size is {drawn_px[0]}x{drawn_px[1]} but the source is {size_px[0]}x{size_px[1]}: "
-                "the aspect ratio differs, so the zones would land in the wrong place"
-            )
+        _check_same_view(camera, drawn_px, size_px)
         zones = camera.zones
         if not (zones or camera.lines or camera.distancing):
             width, height = drawn_px
@@ -63,6 +98,7 @@ class Scene:
             distancing=camera.distancing,
             distancing_area_xy=area_xy,
             smallest_person_px=camera.smallest_person_px and camera.smallest_person_px * factors[1],
+            wants_vehicles=camera.wants_vehicles,
         )
 
     def ruled_xyxy(self) -> np.ndarray:

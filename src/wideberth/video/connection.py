@@ -4,19 +4,20 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from datetime import datetime
-from itertools import islice
+from datetime import datetime, timedelta
+from itertools import count, islice
 
 import av
 
 from wideberth.core.errors import InputError
+from wideberth.video.address import Address
 from wideberth.video.clock import FIRST_INTERVAL_S
-from wideberth.video.convert import check_size
+from wideberth.video.convert import check_size, pixel_aspect
 from wideberth.video.packet_buffer import Chunk, Encoding, PacketBuffer
+from wideberth.video.recording import RAW_FORMATS
 
-UNSTAMPED_FORMATS = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
-"""These carry no times, and FFmpeg would invent 25 frames a second."""
 MAX_LAG_S = 2.0
+MAX_LATE_S = 0.5
 OVERLOADED_SHARE = 0.7
 MAX_WAIT_FOR_PICTURE_S = 30.0
 STAMPS_A_SECOND = 90_000
@@ -26,23 +27,26 @@ class Connection:
     def __init__(
         self,
         container: av.container.InputContainer,
+        address: Address,
         timeout_s: float,
         threads: int,
         tape: PacketBuffer | None,
         closing: threading.Event,
-        *,
-        is_recording: bool,
+        delay_s: float = 0.0,
     ) -> None:
         if not container.streams.video or container.streams.video[0].codec_context is None:
             raise InputError("it sends no video")
         self._container, self._stream = container, container.streams.video[0]
         self._timeout_s, self._threads, self._tape, self._closing = timeout_s, threads, tape, closing
-        check_size(self._stream.width, self._stream.height)
+        check_size(self._stream.codec_context.width, self._stream.codec_context.height)
+        is_recording, self._fps = address.is_recording, address.fps
+        self.delay_s = delay_s
+        """How old a picture already is as it is handed on. It is not known of any source but HLS."""
         self.is_finite = is_recording or bool(container.duration)
         self._may_be_still = not is_recording and container.format.name.endswith(("image2", "_pipe"))
         self._paced = self.is_finite or container.format.name in ("hls", "dash")
-        self._stamped = self.is_finite or container.format.name not in UNSTAMPED_FORMATS
-        self._encoding, self._least_delay_s = Encoding(self._stream), math.inf
+        self._stamped = self.is_finite or container.format.name not in RAW_FORMATS
+        self.encoding, self._least_delay_s = Encoding(self._stream, address.layout), math.inf
         self.awaits_keyframe = False
         """Video is coming in, but none of it can be decoded yet."""
         self.undecoded = 0
@@ -50,19 +54,19 @@ class Connection:
     def taped(self) -> Iterator[tuple[av.Packet, float | None, bool]]:
         """Each packet, once it is on the tape, with its stamp in seconds and whether decoding can start at it."""
         for packet, stamp_s in self._packets():
-            is_key = packet.is_keyframe or self._encoding.intra_only
+            is_key = packet.is_keyframe or self.encoding.intra_only
             if self._tape and packet.size:
-                self._tape.add(Chunk(self._encoding, bytes(packet), is_key, stamp_s, time.monotonic()))
+                self._tape.add(Chunk(self.encoding, bytes(packet), is_key, stamp_s, time.monotonic()))
             yield packet, stamp_s, is_key
 
     def pictures(self, device: str | None = None) -> Iterator[tuple[av.VideoFrame, float | None, datetime]]:
-        """Each with its stamp in seconds, and the time at which its last packet arrived."""
-        encoding = self._encoding
+        """Each with its stamp in seconds, and the time of day at which it was taken, as near as is known."""
+        encoding = self.encoding
         decoder = encoding.new_decoder(self._threads, device)
-        skipping, busy_share = True, 0.0
+        skipping, busy_share, numbers = True, 0.0, count()
         idle_since_s = pictured_s = time.monotonic()
         for packet, stamp_s, is_key in self.taped():
-            arrived, arrived_s = datetime.now().astimezone(), time.monotonic()
+            arrived, arrived_s = datetime.now().astimezone() - timedelta(seconds=self.delay_s), time.monotonic()
             if arrived_s - pictured_s > max(MAX_WAIT_FOR_PICTURE_S, self._timeout_s):
                 raise InputError("its video cannot be decoded")
             lagging = stamp_s is not None and self._lag_s(stamp_s, arrived_s) > MAX_LAG_S
@@ -81,7 +85,11 @@ class Connection:
             for picture in decoded:
                 check_size(picture.width, picture.height)
                 encoding.size_px, pictured_s = (picture.width, picture.height), arrived_s
-                yield picture, None if picture.pts is None else picture.pts / STAMPS_A_SECOND, arrived
+                if encoding.pixel_aspect == 1:  # a stream that was opened between keyframes had not yet told it
+                    encoding.pixel_aspect = pixel_aspect(decoder)
+                shown_s = None if picture.pts is None else picture.pts / STAMPS_A_SECOND
+                # Numbering packets would misplace B-frames.
+                yield picture, next(numbers) / self._fps if self._fps else shown_s, arrived
                 self.awaits_keyframe = False
             done_s = time.monotonic()
             busy_share += 0.1 * ((done_s - arrived_s) / max(done_s - idle_since_s, 1e-6) - busy_share)
@@ -89,6 +97,7 @@ class Connection:
 
     def _packets(self) -> Iterator[tuple[av.Packet, float | None]]:
         video_s, origin_s, due_s = time.monotonic(), None, 0.0
+        most_delay_s = 2 * self.delay_s + MAX_LAG_S
         # All streams are read, because sound alone would keep resetting FFmpeg's time-out out of our sight.
         packets = self._container.demux()
         if self._may_be_still:
@@ -103,15 +112,25 @@ class Connection:
             # On its own time-out FFmpeg first hands over the old picture that it was holding, which is no sign of life.
             if now_s - video_s > self._timeout_s:
                 raise TimeoutError
-            if packet.stream.index != self._stream.index:
+            if packet.stream_index != self._stream.index:
                 continue
             if self._paced:
                 due = packet.dts if packet.dts is not None else packet.pts
-                due_s = due_s + FIRST_INTERVAL_S if due is None else float(due * packet.time_base)
+                if self._fps or due is None:
+                    due_s += 1 / self._fps if self._fps else FIRST_INTERVAL_S
+                else:
+                    due_s = float(due * packet.time_base)
                 if origin_s is None or abs(origin_s + due_s - now_s) > self._timeout_s + MAX_LAG_S:
                     origin_s = now_s - due_s
+                if self.delay_s and (late_s := now_s - origin_s - due_s) > MAX_LATE_S:
+                    # A segment came late. Hurrying through it would lose frames, and the next would be as late.
+                    origin_s, self.delay_s = origin_s + late_s, self.delay_s + late_s
+                    if self.delay_s > most_delay_s:
+                        raise InputError("it has fallen behind")  # the next connection starts at the live edge
                 self._closing.wait(origin_s + due_s - now_s)
-            if self._stamped:
+            if self._fps:
+                yield packet, due_s
+            elif self._stamped:
                 yield packet, None if packet.pts is None else float(packet.pts * packet.time_base)
             else:
                 yield packet, time.monotonic()

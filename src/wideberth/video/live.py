@@ -87,6 +87,12 @@ class LiveSource:
         connection = self._connection
         return connection is not None and connection.awaits_keyframe
 
+    @property
+    def delay_s(self) -> float:
+        """How old a frame already is when it can be taken."""
+        connection = self._connection
+        return connection.delay_s if connection else 0.0
+
     def now_s(self) -> float:
         """Seconds since the first frame. No later frame has an earlier time."""
         with self._changed:
@@ -117,14 +123,9 @@ class LiveSource:
     def _read(self) -> str | None:
         """Until the connection ends. Gives the fault, or None at a recording's proper end."""
         try:
-            with self.address.open(self.timeout_s) as container:
+            with self.address.open(self.timeout_s) as (container, delay_s):
                 self._connection = Connection(
-                    container,
-                    self.timeout_s,
-                    self._threads,
-                    self.tape,
-                    self._closing,
-                    is_recording=self.address.is_recording,
+                    container, self.address, self.timeout_s, self._threads, self.tape, self._closing, delay_s
                 )
                 self._publish(self._connection)
                 return None if self._connection.is_finite else "the stream ended"
@@ -141,7 +142,7 @@ class LiveSource:
             self._connection = None
 
     def _publish(self, connection: Connection) -> None:
-        clock, converter, origin_s, undecoded = StreamClock(), Converter(), None, 0
+        clock, converter, origin_s, undecoded = StreamClock(), Converter(self.address.layout), None, 0
         for picture, stamp_s, arrived in connection.pictures(self._device):
             with self._changed:
                 if self._first_s is None:
@@ -154,7 +155,7 @@ class LiveSource:
                 self.frames, self.fault = self.frames + 1, None
                 self.skipped += (self._newest is not None) + connection.undecoded - undecoded
                 undecoded = connection.undecoded
-                frame = converter.frame(picture, self.frames, self._time_s, arrived)
+                frame = converter.frame(picture, connection.encoding.pixel_aspect, self.frames, self._time_s, arrived)
                 self._newest = self._shareable(frame), self.connections
                 self._changed.notify()
 

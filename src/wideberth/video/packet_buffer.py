@@ -10,6 +10,7 @@ from typing import cast
 
 import av
 
+from wideberth.video.convert import Layout, pixel_aspect
 from wideberth.video.hardware import accelerator
 
 MAX_BYTES = 64_000_000
@@ -20,7 +21,7 @@ INTRA_INTERVAL_S = 0.095
 class Encoding:
     """What it takes to decode or remux one connection's packets, kept for after that connection has closed."""
 
-    def __init__(self, stream: av.VideoStream) -> None:
+    def __init__(self, stream: av.VideoStream, layout: Layout | None = None) -> None:
         holder = av.open(io.BytesIO(), "w", format="null")
         self.template = _copy(stream, holder)
         # An open container and its streams hold each other, and the collector may not come by for hours.
@@ -29,6 +30,8 @@ class Encoding:
         self.codec: str = codec.canonical_name
         self.intra_only: bool = codec.intra_only
         self.size_px = stream.codec_context.width, stream.codec_context.height
+        self.layout = layout or Layout()
+        self.pixel_aspect = pixel_aspect(stream)
 
     def new_decoder(self, threads: int = 1, device: str | None = None) -> av.VideoCodecContext:
         with av.open(io.BytesIO(), "w", format="null") as holder:

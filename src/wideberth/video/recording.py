@@ -4,7 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 
 import av
@@ -12,13 +13,37 @@ import av
 from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import PICTURE_SUFFIXES, list_pictures, read_picture
+from wideberth.video.address import Address, playlist_address
 from wideberth.video.clock import FIRST_INTERVAL_S, StreamClock
-from wideberth.video.convert import Converter, check_size
+from wideberth.video.convert import Converter, Layout, check_size, pixel_aspect
 from wideberth.video.hardware import accelerator
 
 TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
 """FFmpeg will happily play a text file as a film of itself."""
+RAW_FORMATS = ("h264", "hevc", "mjpeg", "jpeg_pipe", "mpjpeg")
+"""These carry no times, and FFmpeg would invent 25 frames a second."""
+MAX_STATED_FPS = 240
 MAX_MISSING_S = 0.5
+FIRST_CREDIBLE_YEAR = 2005
+"""A recorder whose clock was never set starts in 1970 or 2000."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a recording is to be read."""
+
+    fps: float | None = None
+    """For one that holds no times."""
+    start_time: datetime | None = None
+    time_zone: tzinfo | None = None
+    """Of the times in files' names."""
+    layout: Layout = field(default_factory=Layout)
+    threads: int = 1
+    device: str | None = None
+
+
+class NoRateError(InputError):
+    """The file is sound, and the user must say how fast it plays."""
 
 
 class Recording(ABC):
@@ -29,25 +54,37 @@ class Recording(ABC):
     fault: str | None = None
     """Once all frames have been read: what was wrong with it, such as an early end."""
 
-    def __init__(self, path: Path, start_time: datetime | None) -> None:
-        self.path, self._start_time = path, start_time
+    def __init__(self, path: Path, reading: Reading | None) -> None:
+        self.path, self._reading = path, reading or Reading()
+        self.start_time = self._reading.start_time
 
     @abstractmethod
     def frames(self) -> Iterator[Frame]: ...
+
+    @abstractmethod
+    def address(self) -> Address:
+        """At which it plays in real time."""
 
     def frame_times_s(self) -> list[float]:
         return [frame.time_s for frame in self.frames()]
 
     def _time(self, time_s: float) -> datetime | None:
-        return self._start_time and self._start_time + timedelta(seconds=time_s)
+        if self.start_time is None:
+            return None
+        # Python adds to a time in a named zone by the wall clock, which is wrong across a change to summer time.
+        return (self.start_time.astimezone(UTC) + timedelta(seconds=time_s)).astimezone(self.start_time.tzinfo)
 
 
 class VideoFile(Recording):
-    def __init__(
-        self, path: Path, start_time: datetime | None = None, threads: int = 1, device: str | None = None
-    ) -> None:
-        super().__init__(path, start_time)
-        self._threads, self._device = threads, device
+    raw_fps: float | None = None
+    """The rate of a file that holds no times."""
+    created: datetime | None = None
+    """By its metadata."""
+    end_s = 0.0
+    """Once all frames have been read: when the one after the last would come."""
+
+    def __init__(self, path: Path, reading: Reading | None = None) -> None:
+        super().__init__(path, reading)
         if not path.exists():
             raise InputError(f"{path}: no such file")
         if path.is_file() and not path.stat().st_size:
@@ -62,7 +99,7 @@ class VideoFile(Recording):
     def frames(self) -> Iterator[Frame]:
         self.fault = None
         try:
-            container = av.open(f"file:{self.path}", metadata_errors="replace", hwaccel=accelerator(self._device))
+            container = av.open(f"file:{self.path}", hwaccel=accelerator(self._reading.device))
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}") from None
         except av.FFmpegError:
@@ -70,18 +107,21 @@ class VideoFile(Recording):
         with container:
             stream = self._video_stream(container)
             clock = StreamClock(float(1 / stream.average_rate) if stream.average_rate else FIRST_INTERVAL_S)
-            converter = Converter()
+            converter, aspect = Converter(self._reading.layout), pixel_aspect(stream)
             for number, picture in enumerate(self._decode(container, stream), 1):
-                time_s = clock.tick(picture.time)
-                yield converter.frame(picture, number, time_s, self._time(time_s))
-            end_s = (clock.time_s or 0.0) + clock.interval_s
-            if self.duration_s and self.duration_s - end_s > MAX_MISSING_S:
-                self.fault = f"ended early, at {end_s:.1f} s of {self.duration_s:.1f} s"
+                time_s = clock.tick(number / self.raw_fps if self.raw_fps else picture.time)
+                yield converter.frame(picture, aspect, number, time_s, self._time(time_s))
+            self.end_s = (clock.time_s or 0.0) + clock.interval_s
+            if self.duration_s and self.duration_s - self.end_s > MAX_MISSING_S:
+                self.fault = f"ended early, at {self.end_s:.1f} s of {self.duration_s:.1f} s"
+
+    def address(self) -> Address:
+        return Address(self.path.name, f"file:{self.path}", is_recording=True, fps=self.raw_fps)
 
     def frame_times_s(self) -> list[float]:
         """From the packets, where each is plainly one frame: decoding them takes a hundred times as long."""
         stamps_s: list[float] = []
-        with av.open(f"file:{self.path}", metadata_errors="replace") as container, suppress(av.FFmpegError):
+        with av.open(f"file:{self.path}") as container, suppress(av.FFmpegError):
             stream = self._video_stream(container)
             if container.format.name.startswith(("mov", "matroska")):  # others may guess stamps, or store fields apart
                 for packet in filter(lambda packet: packet.size, container.demux(stream)):
@@ -98,9 +138,17 @@ class VideoFile(Recording):
         if not streams or streams[0].codec_context is None or streams[0].codec_context.name in TEXT_CODECS:
             raise InputError(f"{self.path}: not a video: it has no video stream")
         stream = streams[0]
-        check_size(stream.width, stream.height)
-        stream.thread_count, stream.thread_type = self._threads, "AUTO"
-        if container.format.name == "avi" and stream.frames and stream.average_rate:
+        decoder = stream.codec_context
+        check_size(decoder.width, decoder.height)
+        decoder.thread_count, decoder.thread_type = self._reading.threads, "AUTO"
+        with suppress(ValueError):
+            created = datetime.fromisoformat(container.metadata.get("creation_time", ""))
+            self.created = created.astimezone(UTC) if created.tzinfo and created.year >= FIRST_CREDIBLE_YEAR else None
+        if container.format.name in RAW_FORMATS:
+            self.raw_fps = self._reading.fps or float(decoder.framerate or 0)
+            if not (self._reading.fps or 0 < self.raw_fps <= MAX_STATED_FPS):
+                raise NoRateError(f"{self.path}: it holds neither times nor a rate; name it in a site file, with `fps`")
+        elif container.format.name == "avi" and stream.frames and stream.average_rate:
             self.duration_s = float(stream.frames / stream.average_rate)  # FFmpeg shortens a cut AVI's duration
         elif stream.duration and stream.time_base:
             self.duration_s = float(stream.duration * stream.time_base)
@@ -124,17 +172,21 @@ class VideoFile(Recording):
 
 
 class FrameFolder(Recording):
-    def __init__(self, path: Path, fps: float | None, start_time: datetime | None = None) -> None:
-        super().__init__(path, start_time)
-        self._paths = list_pictures(path)
+    def __init__(self, path: Path, reading: Reading) -> None:
+        super().__init__(path, reading)
+        self._paths, fps = list_pictures(path), reading.fps
         if not self._paths:
-            raise InputError(f"{path}: the folder holds no pictures")
+            raise InputError(f"{path}: the folder holds no videos or pictures")
         if fps is None:
             raise InputError(f"{path}: a folder of frames needs its rate; name it in a site file, with `fps`")
         self._fps, self.duration_s = fps, len(self._paths) / fps
         height, width = read_picture(self._paths[0]).shape[:2]
         check_size(width, height)
-        self.size_px = width, height
+        self.size_px = next(self.frames()).size_px
+
+    def address(self) -> Address:
+        directives = f"option framerate {self._fps}\nduration {1 / self._fps}\n"
+        return playlist_address(self.path.name, self._paths, None, directives)
 
     def frame_times_s(self) -> list[float]:
         return [index / self._fps for index in range(len(self._paths))]
@@ -146,4 +198,4 @@ class FrameFolder(Recording):
             except InputError as error:
                 self.fault = f"is damaged: {error}"
                 continue
-            yield Frame.from_pixels(index + 1, index / self._fps, pixels, self._time(index / self._fps))
+            yield self._reading.layout.frame(index + 1, index / self._fps, pixels, self._time(index / self._fps))

@@ -24,11 +24,12 @@ class VideoWriter:
             self._stream = self._container.add_stream(
                 "libx264", options={"preset": "superfast", "crf": "25", "bf": "0"}
             )
-            self._stream.height, self._stream.width = (side - side % 2 for side in rgb.shape[:2])  # 4:2:0 needs even
-            self._stream.pix_fmt, self._stream.thread_count = "yuv420p", self._threads
-            self._stream.time_base = self._stream.codec_context.time_base = TIME_BASE
+            encoder = self._stream.codec_context
+            encoder.height, encoder.width = (side - side % 2 for side in rgb.shape[:2])  # 4:2:0 needs even
+            encoder.pix_fmt, encoder.thread_count = "yuv420p", self._threads
+            self._stream.time_base = encoder.time_base = TIME_BASE
             # FFmpeg converts by this matrix. Untold, players take large pictures for BT.709, which shifts the colours.
-            self._stream.codec_context.colorspace, self._stream.codec_context.color_range = BT_601, LIMITED_RANGE
+            encoder.colorspace, encoder.color_range = BT_601, LIMITED_RANGE
         picture = av.VideoFrame.from_ndarray(rgb, format="rgb24")
         picture.pts = self._last_stamp = max(round(time_s / TIME_BASE), self._last_stamp + 1)
         picture.time_base = TIME_BASE
