@@ -13,6 +13,8 @@ from staging import red_box_detector, write_clip
 from wideberth.core.errors import InputError
 from wideberth.pipeline.camera import CameraPipeline
 from wideberth.site.camera import Camera
+from wideberth.video.clips import remux
+from wideberth.video.packet_buffer import PacketBuffer
 from wideberth.video.sources import open_source
 
 EIGHT = datetime(2026, 3, 1, 8, tzinfo=UTC)
@@ -155,6 +157,16 @@ def test_a_recorders_files_are_one_camera(names, created, keys, start, tmp_path,
         assert (start and pytest.approx(start.timestamp() + events[1].time_s, abs=0.01)) == (
             events[1].time and events[1].time.timestamp()
         )
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "ts", "264"])
+def test_a_clip_runs_across_a_join(suffix, tmp_path):
+    cut(tmp_path / "files", [f"1.{suffix}", f"2.{suffix}"])
+    recording = opened("files", tmp_path)[1]
+    recording.tape = PacketBuffer(60)
+    times_s = [frame.time_s for frame in recording.frames()]
+    remux(recording.tape.cut(0, 3, 4), tmp_path / "clip.mp4")
+    assert opened("clip.mp4", tmp_path)[1].frame_times_s() == pytest.approx(times_s, abs=0.01)
 
 
 def test_gaps_are_kept_and_overlaps_are_shown_once(tmp_path):

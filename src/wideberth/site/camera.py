@@ -11,6 +11,7 @@ from pydantic import (
 )
 
 from wideberth.core.documents import Section
+from wideberth.core.track import VEHICLE
 from wideberth.geometry.ground import GroundPlane
 from wideberth.site.rules import Distancing, Line, Zone
 from wideberth.site.schedule import TimeZone
@@ -89,7 +90,7 @@ class Camera(Section):
     @property
     def wants_vehicles(self) -> bool:
         shapes: list[Zone | Line] = [*self.zones.values(), *self.lines.values()]
-        return any("vehicle" in shape.classes for shape in shapes)
+        return any(VEHICLE in shape.classes for shape in shapes)
 
     def ground_plane(self) -> GroundPlane | None:
         if self.ground_rectangle:

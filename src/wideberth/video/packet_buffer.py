@@ -30,6 +30,7 @@ class Encoding:
         self.codec: str = codec.canonical_name
         self.intra_only: bool = codec.intra_only
         self.size_px = stream.codec_context.width, stream.codec_context.height
+        self.parameters = self.codec, self.size_px, stream.codec_context.extradata
         self.layout = layout or Layout()
         self.pixel_aspect = pixel_aspect(stream)
 
@@ -83,6 +84,12 @@ class PacketBuffer:
             from_s = min(chunk.arrived_s - self.keep_s, self.hold_from_s)
             while self._bytes > MAX_BYTES or (len(groups) > 1 and groups[1][0].arrived_s <= from_s):
                 self._bytes -= sum(len(old.data) for old in groups.popleft())
+
+    def continued(self, encoding: Encoding) -> Encoding:
+        """The one already on the tape, if it is just the same: a clip can then run across the join of two files."""
+        with self._lock:
+            last = self._groups[-1][0].encoding if self._groups else encoding
+        return last if last.parameters == encoding.parameters else encoding
 
     def cut(self, start_s: float, at_s: float, end_s: float) -> list[Chunk]:
         """From the last keyframe by `start_s` until `end_s`, within the connection that was open at `at_s`."""

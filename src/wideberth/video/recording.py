@@ -17,6 +17,7 @@ from wideberth.video.address import Address, playlist_address
 from wideberth.video.clock import FIRST_INTERVAL_S, StreamClock
 from wideberth.video.convert import Converter, Layout, check_size, pixel_aspect
 from wideberth.video.hardware import accelerator
+from wideberth.video.packet_buffer import Chunk, Encoding, PacketBuffer
 
 TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
 """FFmpeg will happily play a text file as a film of itself."""
@@ -53,6 +54,8 @@ class Recording(ABC):
     duration_s: float | None = None
     fault: str | None = None
     """Once all frames have been read: what was wrong with it, such as an early end."""
+    tape: PacketBuffer | None = None
+    """If set, `frames` feeds it, with the recording's own seconds as arrival times. A folder of frames does not."""
 
     def __init__(self, path: Path, reading: Reading | None) -> None:
         self.path, self._reading = path, reading or Reading()
@@ -97,6 +100,10 @@ class VideoFile(Recording):
         self.size_px = first.size_px
 
     def frames(self) -> Iterator[Frame]:
+        return self.frames_from(0.0, self.tape)
+
+    def frames_from(self, offset_s: float, tape: PacketBuffer | None) -> Iterator[Frame]:
+        """`offset_s` is added to the times on the tape."""
         self.fault = None
         try:
             container = av.open(f"file:{self.path}", hwaccel=accelerator(self._reading.device))
@@ -108,7 +115,10 @@ class VideoFile(Recording):
             stream = self._video_stream(container)
             clock = StreamClock(float(1 / stream.average_rate) if stream.average_rate else FIRST_INTERVAL_S)
             converter, aspect = Converter(self._reading.layout), pixel_aspect(stream)
-            for number, picture in enumerate(self._decode(container, stream), 1):
+            packets: Iterator[av.Packet] = container.demux(stream)
+            if tape:
+                packets = self._taped(packets, Encoding(stream, self._reading.layout), tape, clock, offset_s)
+            for number, picture in enumerate(self._decode(stream, packets), 1):
                 time_s = clock.tick(number / self.raw_fps if self.raw_fps else picture.time)
                 yield converter.frame(picture, aspect, number, time_s, self._time(time_s))
             self.end_s = (clock.time_s or 0.0) + clock.interval_s
@@ -156,10 +166,26 @@ class VideoFile(Recording):
             self.duration_s = (container.duration - max(container.start_time or 0, 0)) / av.time_base
         return stream
 
-    def _decode(self, container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+    def _taped(
+        self, packets: Iterator[av.Packet], encoding: Encoding, tape: PacketBuffer, clock: StreamClock, offset_s: float
+    ) -> Iterator[av.Packet]:
+        encoding, first_s = tape.continued(encoding), None
+        for index, packet in enumerate(packets):
+            if self.raw_fps or packet.pts is None:
+                time_s = index * (1 / self.raw_fps if self.raw_fps else clock.interval_s)
+            else:
+                stamp_s = float(packet.pts * packet.time_base)
+                first_s = stamp_s if first_s is None else first_s
+                time_s = stamp_s - (first_s if clock.origin_s is None else clock.origin_s)
+            if packet.size:
+                is_key = packet.is_keyframe or encoding.intra_only
+                tape.add(Chunk(encoding, bytes(packet), is_key, offset_s + time_s, offset_s + time_s))
+            yield packet
+
+    def _decode(self, stream: av.VideoStream, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
         damaged = 0
         try:
-            for packet in container.demux(stream):
+            for packet in packets:
                 try:
                     yield from stream.decode(packet)
                     damaged += packet.is_corrupt

@@ -82,7 +82,7 @@ class VideoSeries(Recording):
         for file, start_s in self._parts:
             offset_s = _joined_s(start_s, end_s)
             try:
-                for frame in file.frames():
+                for frame in file.frames_from(offset_s, self.tape):
                     # A recorder that starts each file with the last seconds of the one before shows those once.
                     if (time_s := offset_s + frame.time_s) >= end_s - 1e-3:
                         number += 1
