@@ -19,7 +19,7 @@ from wideberth.calibration.survey import Hints, survey
 from wideberth.core.observation import Observation
 from wideberth.core.track import Track
 from wideberth.geometry.boxes import feet_xy
-from wideberth.pipeline.opening import Detectors
+from wideberth.perception.detect.detector import Detector
 from wideberth.pipeline.surveying import observe_recording
 from wideberth.site.camera import Camera
 from wideberth.site.shapes import fit_ground
@@ -112,7 +112,7 @@ def pets_observations(folder, name):
         recode(
             VIDEO / SEQUENCES[0] / "video.mp4", video, Fraction(7), 1, lambda rgb: rgb[top:bottom, left:right].copy()
         )
-        saved.write_bytes(pickle.dumps(list(observe_recording(Camera(source=video.name), folder, Detectors())[0])))
+        saved.write_bytes(pickle.dumps(list(observe_recording(Camera(source=video.name), folder, Detector.load())[0])))
     return pickle.loads(saved.read_bytes())
 
 

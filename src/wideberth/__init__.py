@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from wideberth.core.result import FrameResult
     from wideberth.core.track import Track
     from wideberth.perception.detect.detector import Detector
-    from wideberth.pipeline.api import watch
     from wideberth.pipeline.camera import Pipeline, draw
+    from wideberth.runtime.run import watch
 
 __all__ = ["Detector", "Event", "FrameResult", "InputError", "Pipeline", "Track", "ZoneState", "draw", "watch"]
 _HOMES = {
@@ -30,7 +30,7 @@ _HOMES = {
     "Track": "core.track",
     "ZoneState": "core.event",
     "draw": "pipeline.camera",
-    "watch": "pipeline.api",
+    "watch": "runtime.run",
 }
 
 

@@ -9,6 +9,14 @@ from service.stage import MjpegCamera, film, walk
 from wideberth.cli.watch import DEMO_SITE
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whatever starts a service, a server or a camera is slow."""
+    for item in items:
+        if {"stack", "small_disk", "demo_start"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def stack():
     with ExitStack() as entered:
@@ -19,9 +27,9 @@ def stack():
 def serve(stack, tmp_path):
     """Starts the service on these cameras and other keys, or with none on the site file as it is."""
 
-    def start(cameras=None, *, password=None, detectors=None, venue=None, **keys):
+    def start(cameras=None, *, password=None, detectors=None, backend=None, **keys):
         site = tmp_path / "site.yaml" if cameras is None else write_site(tmp_path, cameras, **keys)
-        return stack.enter_context(Running(site, password, detectors, venue))
+        return stack.enter_context(Running(site, password, detectors, backend))
 
     return start
 

@@ -1,27 +1,20 @@
-"""Jobs that a worker can import."""
+"""Detectors that misbehave, in a module that a worker can import."""
 
 import os
-from dataclasses import dataclass
-from functools import partial
+import time
 
-from wideberth.runtime.job import Context, NotHereError
-
-
-@dataclass
-class Whereabouts:
-    context: Context
-    only_in: int | None = None
-
-    def run(self):
-        if self.only_in not in (None, os.getpid()):
-            raise NotHereError("it is far from home")
-        self.context.tell(os.getpid())
+from service.stage import find_red
 
 
-class Crashing(Whereabouts):
-    def run(self):
+def crash_unless_in(pid, batch):
+    if os.getpid() != pid:
         os._exit(3)
+    return find_red(batch)
 
 
-def homesick(pid):
-    return partial(Whereabouts, only_in=pid)
+def block_once(flag, batch):
+    """The first call after the file `flag` appears never returns."""
+    if flag.exists():
+        flag.unlink()
+        time.sleep(3600)
+    return find_red(batch)

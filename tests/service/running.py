@@ -10,6 +10,7 @@ from service.stage import SIZE_PX, ZONE, RedDetectors
 
 from wideberth.console.access import Access
 from wideberth.console.server import ConsoleServer, listen
+from wideberth.runtime.backends import LocalBackend
 from wideberth.service.service import Service
 
 QUICK_CLIPS = {"pre_roll_seconds": 2, "post_roll_seconds": 0.5}
@@ -65,10 +66,11 @@ class Api(httpx.Client):
 
 
 class Running(ExitStack):
-    def __init__(self, site, password=None, detectors=None, venue=None):
+    def __init__(self, site, password=None, detectors=None, backend=None):
         super().__init__()
+        backend = backend or LocalBackend()  # in this process, which starts sooner and lets a test patch the camera
         self.site, self.data = site, site.parent / "data"
-        self.service = self.enter_context(Service(site, self.data, detectors or RedDetectors(), venue))
+        self.service = self.enter_context(Service(site, self.data, detectors or RedDetectors(), backend))
         listener = self.enter_context(listen("127.0.0.1", 0))
         server = ConsoleServer(self.service, Access("127.0.0.1", [], password), listener)
         thread = threading.Thread(target=server.run, daemon=True)

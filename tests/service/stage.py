@@ -7,7 +7,7 @@ from service.parts import HttpServer
 
 from wideberth.core.card import ModelCard
 from wideberth.perception.detect.detector import Detector
-from wideberth.pipeline.opening import Detectors
+from wideberth.runtime.spec import Detectors
 
 SIZE_PX = WIDTH, HEIGHT = 320, 240
 ZONE = [[160, 100], [310, 100], [310, 230], [160, 230]]

@@ -18,7 +18,7 @@ from service.stage import ALSO_INSIDE, INSIDE, SIZE_PX
 from wideberth.core.event import ZoneState
 from wideberth.notify.backlog import Backlog
 from wideberth.notify.topics import slug
-from wideberth.service.incidents import Incidents
+from wideberth.runtime.incidents import Incidents
 from wideberth.site.channels import Channel
 
 pytestmark = pytest.mark.slow

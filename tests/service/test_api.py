@@ -62,7 +62,7 @@ def test_with_a_password_everything_but_the_page_needs_it(serve, stack):
 )
 def test_serve_refuses_a_fault_before_it_writes_anything(cli, tmp_path, arguments, cause, monkeypatch):
     monkeypatch.delenv("WIDEBERTH_PASSWORD", raising=False)
-    monkeypatch.setattr("wideberth.pipeline.opening.Detectors", lambda *_: RedDetectors())
+    monkeypatch.setattr("wideberth.runtime.spec.Detectors", lambda *_: RedDetectors())
     write_site(tmp_path, {"gate": camera_keys("gone.mp4")})
     outcome = cli("serve", *arguments)
     assert (outcome.code, cause in outcome.err) == (2, True)
@@ -126,7 +126,7 @@ def test_metrics_counts_and_heat_follow_what_happened(camera, serve):
 
 def test_nothing_is_encoded_while_nobody_looks(camera, serve, monkeypatch):
     encoded = []
-    monkeypatch.setattr("wideberth.service.live_pictures.as_jpeg", lambda rgb: encoded.append(rgb) or b"jpeg")
+    monkeypatch.setattr("wideberth.runtime.preview.as_jpeg", lambda rgb: encoded.append(rgb) or b"jpeg")
     api = serve({"gate": camera_keys(camera.url)}).api
     api.wait_for_looks(1)
     assert not encoded

@@ -15,9 +15,7 @@ from service.stage import INSIDE, MjpegCamera, film, picture
 import wideberth
 from wideberth.cli.watch import DEMO_SITE
 from wideberth.perception.detect.detector import find_model
-from wideberth.pipeline.run import Run
-from wideberth.runtime.cluster import Cluster
-from wideberth.site.load import load_site
+from wideberth.runtime.backends import choose_backend
 
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="needs Ray, which the cluster extra installs")
 PASSWORD = "hunter22-for-the-gate"
@@ -38,7 +36,7 @@ def nodes(head, monkeypatch):
 @needs_ray
 def test_a_recording_that_a_node_lacks_is_watched_by_the_driver(nodes, tmp_path, monkeypatch):
     warnings = []
-    monkeypatch.setattr("wideberth.runtime.dispatcher.log.warning", lambda text, *parts: warnings.append(text % parts))
+    monkeypatch.setattr("wideberth.runtime.supervisor.log.warning", lambda text, *parts: warnings.append(text % parts))
     events = wideberth.watch(
         source := film(tmp_path / "gate.mp4", [picture()] * 3), out=tmp_path, cluster=nodes.address
     )
@@ -55,12 +53,12 @@ def test_recordings_outlive_a_node_with_nothing_lost_or_repeated(nodes, tmp_path
     site = write_site(tmp_path, {name: {"source": str(demo_start), "model": model.name} for name in "ab"})
     list(wideberth.watch(demo_start, out=tmp_path / "alone", tracks=True))
     second = nodes.add_second()
-    run = Run(load_site(site), out=tmp_path / "out", tracks=True, video=True, cluster=nodes.address)
+    run = wideberth.watch(site, out=tmp_path / "out", tracks=True, video=True, cluster=nodes.address)
     model.unlink()  # so that no node can read it
-    heard, tasks = [], dict(zip("ab", run._tasks, strict=True))
+    heard = []
     for event in run:
         heard.append(event)
-        if second and second in (run._dispatcher.seat_of(tasks[event.camera]) or ""):
+        if second and second in (run.cameras[event.camera].slot or ""):
             nodes.kill_second()
             second = None
     expected = results(tmp_path / "alone", demo_start.stem)
@@ -78,11 +76,11 @@ def test_a_live_camera_is_unknown_while_its_node_is_dead_and_is_then_watched_on_
     nodes, stack, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("GATE_PASSWORD", PASSWORD)
-    monkeypatch.setattr("wideberth.runtime.dispatcher.REPLACEMENT_WAIT_S", 2)
+    monkeypatch.setattr("wideberth.runtime.supervisor.REPLACEMENT_WAIT_S", 2)
     second, feeds = nodes.add_second(), {name: stack.enter_context(MjpegCamera()) for name in ("north", "south")}
     login = "//viewer:${GATE_PASSWORD}@"
     site = write_site(tmp_path, {name: camera_keys(feed.url.replace("//", login)) for name, feed in feeds.items()})
-    api = stack.enter_context(Running(site, venue=Cluster(nodes.address))).api
+    api = stack.enter_context(Running(site, backend=choose_backend(1, None, nodes.address, isolated=True))).api
     for name in feeds:
         api.wait_for_zone("clear", name)
     [name] = [name for name in feeds if second in api.camera(name)["worker"]]
@@ -108,7 +106,7 @@ def test_a_live_camera_is_unknown_while_its_node_is_dead_and_is_then_watched_on_
     incident = api.wait_for_clip(kind="intrusion")
     assert api.get(incident["snapshot"]).content[:2] == api.get(f"/api/cameras/{name}/frame.jpg").content[:2]
     logs = nodes.logs()
-    assert b"CameraWorker" in logs and PASSWORD.encode() not in logs
+    assert b"WorkerActor" in logs and PASSWORD.encode() not in logs
 
 
 @needs_ray

@@ -21,7 +21,7 @@ from wideberth.core.status import CameraStatus
 from wideberth.notify.backlog import Backlog
 from wideberth.notify.escalation import Escalation
 from wideberth.notify.topics import slug
-from wideberth.service.incidents import Incidents
+from wideberth.runtime.incidents import Incidents
 from wideberth.site.camera import Camera
 from wideberth.site.channels import Channel
 

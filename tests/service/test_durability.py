@@ -111,3 +111,32 @@ def test_with_a_full_disk_alarms_go_out_and_are_stored_once_there_is_room(full, 
         (small_disk / "filler").unlink()
         wait_for(lambda: running.api.get("/api/events").is_success)
         assert [event["id"] for event in running.api.wait_for_events("intrusion")] == [alarm["id"]]
+
+
+def test_arming_on_a_full_disk_outlives_a_restart_and_what_waited_is_stored(small_disk, camera, tmp_path):
+    site = write_site(tmp_path, {"gate": camera_keys(camera.url)})
+    with Running(site) as running:
+        running.api.post("/api/cameras/gate/disarm", json={"minutes": 7 * 24 * 60}).raise_for_status()
+        fill(small_disk)
+        running.api.post("/api/cameras/gate/arm").raise_for_status()
+    (small_disk / "filler").unlink()
+    with Running(site) as running:
+        running.api.wait_for_zone("clear")
+        assert [event["kind"] for event in running.api.events("armed", "stopped")] == ["armed", "stopped"]
+
+
+def test_what_a_full_disk_refuses_to_the_last_is_no_clean_exit(small_disk, tmp_path):
+    fill(small_disk)
+    with pytest.raises(StoreError, match="could not be stored"):
+        Running(write_site(tmp_path, {})).close()
+
+
+def test_a_full_disk_shows_before_anything_is_lost_and_clears_by_itself(small_disk, tmp_path):
+    with Running(write_site(tmp_path, {})) as running:
+        assert wait_for(lambda: running.api.health()["storage"]["free_bytes"]) > 40e6
+        (small_disk / "filler").write_bytes(bytes(30_000_000))
+        wait_for(lambda: running.api.health()["storage"]["fault"] == "the disk is full")
+        assert running.api.health()["storage"]["free_bytes"] < 20e6
+        running.api.wait_for_events("storage_fault")
+        (small_disk / "filler").unlink()
+        wait_for(lambda: running.api.health()["ok"])

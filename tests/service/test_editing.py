@@ -7,7 +7,7 @@ import time
 import pytest
 from service.parts import free_port, wait_for
 from service.running import camera_keys
-from service.stage import INSIDE, OUTSIDE, ZONE
+from service.stage import INSIDE, OUTSIDE, ZONE, film, picture
 
 from wideberth.core.errors import InputError
 from wideberth.site.editing import edit_site
@@ -136,9 +136,23 @@ def test_a_typed_password_is_kept_for_the_owner_alone_and_goes_with_its_camera(r
 
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [("../outside.mp4", "site's folder"), ("file://clip.mp4", "cannot watch 'file'"), ("${HOME}", "only in the site")],
+    [
+        ("../outside.mp4", "site's folder"),
+        ("~/../clip.mp4", "site's folder"),
+        ("~nobody-at-all/a", "site's folder"),
+        ("/dev/v4l/../../etc/passwd", "site's folder"),
+        ("file://clip.mp4", "cannot watch 'file'"),
+        ("${HOME}", "only in the site"),
+    ],
 )
-def test_the_console_cannot_name_other_files_or_variables(serve, source, cause):
+def test_the_console_cannot_name_other_files_or_variables(
+    serve, source, cause, tmp_path, tmp_path_factory, monkeypatch
+):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    (elsewhere / "home").mkdir()
+    monkeypatch.setenv("HOME", str(elsewhere / "home"))
+    for folder in (tmp_path, elsewhere):
+        film(folder / "clip.mp4", [picture()] * 2)
     answer = serve({}).api.post("/api/cameras", json={"name": "gate", "source": source})
     assert (answer.status_code, cause in answer.text) == (400, True)
 
@@ -158,7 +172,7 @@ def test_edits_apply_without_a_restart_or_a_reconnection(camera, serve):
     running.site.write_text(good + "\n]")
     assert "not valid YAML" in wait_for(lambda: api.health()["site_fault"])
     assert api.camera()["zones"][1]["status"] == "alarm", "the last good site goes on"
-    running.site.write_text(good.replace("verge", "bank"))
+    running.site.write_text(good.replace("verge", "bank").replace("[5, 100]", "[6, 100]"))
     assert api.wait_for_events("intrusion", 2)[1]["zone"] == "bank"
     assert (api.health()["site_fault"], camera.connections) == (None, 1)
 
@@ -188,3 +202,11 @@ def test_a_camera_that_is_down_can_be_added_without_the_probe(serve):
     assert "Connection refused" in api.post("/api/cameras", json=camera).text
     api.post("/api/cameras", json=camera | {"probe": False}).raise_for_status()
     assert "already a camera" in api.post("/api/cameras", json=camera).text
+
+
+@pytest.mark.parametrize("rest", ["/hunter22/live", "/user-admin_password-hunter22_channel-1.sdp", "/a?p=hunter22"])
+def test_a_password_anywhere_in_an_address_stays_out_of_the_site_file(serve, rest):
+    running, source = serve({}), f"rtsp://127.0.0.1:{free_port()}{rest}"
+    running.api.post("/api/cameras", json={"name": "gate", "source": source, "probe": False}).raise_for_status()
+    assert "hunter22" not in running.site.read_text() + running.api.get("/api/health").text
+    assert list(read_secrets(running.site.parent).values()) == [source]

@@ -110,11 +110,10 @@ def test_the_clip_of_a_turned_phone_is_upright(masked, tmp_path, serve):
     assert (pixels[24:76, 24:96].max() < 20) == masked
 
 
-def test_watch_masks_its_video_too(tmp_path, monkeypatch):
-    monkeypatch.setattr("wideberth.pipeline.run.Detectors", lambda *_: RedDetectors())
+def test_watch_masks_its_video_too(tmp_path):
     source = film(tmp_path / "clip.mp4", [picture()] * 3)
     site = write_site(tmp_path, {"gate": camera_keys(source, privacy_masks={"window": WINDOW})})
-    list(wideberth.watch(site, out=tmp_path / "out", video=True))
+    list(wideberth.watch(site, out=tmp_path / "out", video=True, model=RedDetectors().detector))
     for pixels in pictures_of((tmp_path / "out" / "video" / "gate.mp4").read_bytes()):
         assert_private(cv2.resize(pixels, (320, 240)))
 

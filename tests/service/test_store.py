@@ -14,7 +14,6 @@ import pytest
 
 from wideberth.core.errors import InputError
 from wideberth.core.event import KINDS, Event
-from wideberth.core.wording import SENTENCES
 from wideberth.site.schema import Storage
 from wideberth.store import records
 from wideberth.store.incident import Incident
@@ -44,7 +43,6 @@ def add(store, events):
 def test_an_event_comes_back_as_it_went_in(store):
     add(store, [sent := event(tracks=(1, 2), box=(1.0, 2.0, 3.0, 4.0), boxes=((1.0, 2.0, 3.0, 4.0),) * 2)])
     assert store.timeline.events(Filter(), 10) == [sent]
-    assert set(KINDS) <= set(SENTENCES)
 
 
 def test_every_filter_pages_through_exactly_its_events(store, monkeypatch):
@@ -127,7 +125,7 @@ def test_a_store_that_cannot_be_understood_is_refused_and_left_alone(store, cli,
     path = store.database.path
     if spoil == "newer":
         with closing(sqlite3.connect(path)) as connection:
-            connection.execute("PRAGMA user_version = 2")
+            connection.execute("PRAGMA user_version = 99")
     else:
         path.write_text("not a database, but long enough to be taken for one" * 20)
     before = path.read_bytes()

@@ -19,7 +19,7 @@ from service.running import camera_keys, write_site
 from service.stage import INSIDE, YARD, MjpegCamera, RedDetectors, film, find_red, picture
 
 import wideberth
-from wideberth.pipeline.link import Link
+from wideberth.runtime.handle import Outages
 from wideberth.site.camera import Camera
 from wideberth.video.packet_buffer import PacketBuffer
 from wideberth.video.sources import as_live, open_source
@@ -101,8 +101,6 @@ def test_waiting_for_a_keyframe_is_told_apart_from_an_outage(rtsp, tmp_path):
         wait_for(lambda: live.awaits_keyframe or live.frames)
         wait_for(lambda: not live.awaits_keyframe)
         assert live.frames, "the wait lasts until the decoder has given the picture"
-    assert not Link(0).went_offline(10, 5, awaits_keyframe=True)
-    assert Link(0).went_offline(30, 5, awaits_keyframe=True)
 
 
 def test_a_slow_detector_skips_frames_and_stays_on_the_newest(stack, serve, caplog, monkeypatch):
@@ -115,7 +113,7 @@ def test_a_slow_detector_skips_frames_and_stays_on_the_newest(stack, serve, capl
     monkeypatch.setattr(logging.getLogger("wideberth"), "handlers", [caplog.handler])
     tapes = []
     monkeypatch.setattr(
-        "wideberth.service.recorder.PacketBuffer", lambda keep_s: tapes.append(PacketBuffer(keep_s)) or tapes[-1]
+        "wideberth.runtime.evidence.PacketBuffer", lambda keep_s: tapes.append(PacketBuffer(keep_s)) or tapes[-1]
     )
     running = serve({"gate": camera_keys(camera.url)}, detectors=RedDetectors(slow))
     api = running.api
@@ -198,11 +196,11 @@ def test_a_change_of_resolution_is_followed_and_a_change_of_shape_is_named(camer
 
 
 def test_a_flapping_camera_is_called_online_only_once_it_is_steady():
-    link, told = Link(0), []
+    outages, told = Outages(0), []
     for second in range(400):
         if second % 20 < 10 or second >= 300:
-            told += [] if link.saw_frame(second, 5) is None else [("online", second)]
-        elif link.went_offline(second, 5, awaits_keyframe=False):
+            told += [] if outages.judged(second, 5) is None else [("online", second)]
+        elif outages.begins(second, 5):
             told.append(("offline", second))
     assert [kind for kind, _ in told] == ["offline", "online"] * 3
     assert told[-1] == ("online", 360)
@@ -213,7 +211,7 @@ def test_check_and_the_python_api_take_a_camera_with_a_password(rtsp, cli, tmp_p
     source = rtsp.url("locked").replace("//", f"//{rtsp.USER}:${{GATE_PASSWORD}}@")
     site = write_site(tmp_path, {"gate": camera_keys(source)})
     monkeypatch.setenv("GATE_PASSWORD", "wrong-guess")
-    monkeypatch.setattr("wideberth.pipeline.opening.Detector.load", lambda *_: RedDetectors().detector)
+    monkeypatch.setattr("wideberth.runtime.spec.Detector.load", lambda *_: RedDetectors().detector)
     refused = cli("check", site)
     assert (refused.code, "401" in refused.err, "wrong-guess" in refused.err) == (2, True, False)
     monkeypatch.setenv("GATE_PASSWORD", rtsp.PASSWORD)

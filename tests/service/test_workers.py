@@ -10,24 +10,23 @@ import threading
 import time
 from collections import Counter
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
-from service.errands import Crashing, Whereabouts, homesick
+from service.errands import block_once, crash_unless_in
 from service.parts import PATIENCE_S, end, spawn, wait_for
 from service.results import results
-from service.running import camera_keys, write_site
-from service.stage import INSIDE, MjpegCamera, RedDetectors, find_red
+from service.running import camera_keys, webhook, write_site
+from service.stage import INSIDE, MjpegCamera, RedDetectors, film, find_red, picture
 
 import wideberth
 from wideberth.perception.roi.cadence import INTERVAL_S
-from wideberth.pipeline.overload import Overload
-from wideberth.pipeline.plan import Located
-from wideberth.runtime.dispatcher import Dispatcher
-from wideberth.runtime.job import Context, NotHereError, WorkerLostError
-from wideberth.runtime.machine import Machine
-from wideberth.runtime.turns import Turns
-from wideberth.runtime.venue import HERE
+from wideberth.pipeline.live import Overload
+from wideberth.runtime.backends import THIS_PROCESS, LocalBackend
+from wideberth.runtime.spec import NotHereError, Source
+from wideberth.runtime.supervisor import WorkerLostError
+from wideberth.runtime.worker import Turns
 from wideberth.video.address import device_address, url_address
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers through /proc")
@@ -44,7 +43,7 @@ def workers_of(parent):
 
 def is_worker(pid):
     with suppress(OSError):
-        return b"runtime.worker_main" in Path(f"/proc/{pid}/cmdline").read_bytes()
+        return b"runtime.worker" in Path(f"/proc/{pid}/cmdline").read_bytes()
     return False
 
 
@@ -55,7 +54,7 @@ def feeds(stack):
 
 @pytest.fixture
 def red(monkeypatch):
-    monkeypatch.setattr("wideberth.pipeline.run.Detectors", lambda *_: RedDetectors())
+    monkeypatch.setattr("wideberth.runtime.run.Detectors", lambda *_: RedDetectors())
 
 
 def test_a_recording_whose_worker_is_killed_gives_what_it_gives_alone(demo_start, tmp_path):
@@ -78,9 +77,9 @@ def test_a_recording_whose_worker_is_killed_gives_what_it_gives_alone(demo_start
 def test_the_number_of_processes_follows_the_affinity_and_the_threads(monkeypatch):
     monkeypatch.setattr("wideberth.core.parallel.CPU_QUOTA_FILE", Path(os.devnull))
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {3})
-    assert Machine().seats() == [HERE]
+    assert LocalBackend().slots() == [THIS_PROCESS]
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)))
-    assert [len(Machine(threads).seats()) for threads in (1, 3, 16)] == [8, 2, 1]
+    assert [len(LocalBackend(threads).slots()) for threads in (1, 3, 16)] == [8, 2, 1]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -110,14 +109,14 @@ def test_a_script_needs_no_main_guard_and_need_not_close_what_it_left_unread(fee
     feeds["south"].show(INSIDE)
     write_site(tmp_path, {name: camera_keys(feed.url) for name, feed in feeds.items()})
     (tmp_path / "script.py").write_text(
-        "import wideberth, wideberth.pipeline.run\n"
+        "import wideberth, wideberth.runtime.run\n"
         "from service.stage import RedDetectors\n"
-        "wideberth.pipeline.run.Detectors = lambda *_: RedDetectors()\n"
+        "wideberth.runtime.run.Detectors = lambda *_: RedDetectors()\n"
         "print('begun')\n"
         "events = wideberth.watch('site.yaml', workers=2)\n"
         "print(next(events).camera)\n"
     )
-    variables = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])}
     done = subprocess.run(
         [sys.executable, "script.py"], cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=PATIENCE_S
     )
@@ -145,70 +144,63 @@ def test_a_live_camera_is_offline_until_its_worker_is_replaced(feeds, tmp_path, 
     assert [(event.camera, event.kind) for event in heard] == [
         ("south", kind) for kind in ("intrusion", "offline", "online", "intrusion")
     ]
+    assert heard[3].tracks > heard[0].tracks
     assert heard[0].time_s <= heard[1].time_s < heard[2].time_s <= heard[3].time_s
     assert not workers_of(os.getpid())
 
 
-def test_a_frozen_worker_is_never_shown_as_clear_and_is_replaced(feeds, serve, monkeypatch):
+def test_a_frozen_worker_is_never_shown_as_clear_and_is_replaced(feeds, serve):
     cameras = {name: camera_keys(feed.url) for name, feed in feeds.items()}
-    api = serve(cameras, venue=Machine(workers=2)).api
+    api = serve(cameras, backend=LocalBackend(workers=2)).api
     api.wait_for_zone("clear", "south")
     assert api.camera("south")["worker"] == "process 2"
     [frozen] = workers_of(os.getpid())
     os.kill(frozen, signal.SIGSTOP)
     api.wait_for_zone("unknown", "south")
     assert api.camera("south")["reason"] == "its worker does not answer"
-    with monkeypatch.context() as impatient:
-        impatient.setattr("wideberth.runtime.crew.MAX_SILENT_S", 1)
-        assert [event["camera"] for event in api.wait_for_events("offline")] == ["south"]
+    assert [event["camera"] for event in api.wait_for_events("offline")] == ["south"]
     feeds["south"].show(INSIDE)
     assert api.get(api.wait_for_clip(kind="intrusion")["snapshot"]).is_success
     assert not is_worker(frozen)
 
 
-class Errand:
-    """A task whose job is `work`, which must be importable."""
-
-    name, is_endless = "the errand", False
-
-    def __init__(self, work):
-        self.work, self.heard, self.endings = work, [], []
-        self.hear, self.end = self.heard.append, self.endings.append
-
-    def job(self):
-        return self.work
-
-    def lose(self):
-        self.heard.append("lost")
-
-
-def run_errands(*errands):
-    with closing(Dispatcher(Machine(workers=2))) as dispatcher:
-        dispatcher.place(errands)
-        wait_for(lambda: all(errand.endings for errand in errands))
+def test_a_blocked_detector_makes_its_camera_offline_until_a_new_worker_has_it(camera, receiver, serve, tmp_path):
+    detectors = RedDetectors(partial(block_once, flag := tmp_path / "block"))
+    cameras, notify = {"gate": camera_keys(camera.url, offline_seconds=4)}, {"hook": webhook(receiver)}
+    api = serve(cameras, notify=notify, detectors=detectors, backend=LocalBackend(isolated=True)).api
+    api.wait_for_zone("clear")
+    [stuck] = workers_of(os.getpid())
+    flag.touch()
+    camera.show(INSIDE)
+    [offline] = wait_for(lambda: receiver.events("offline"))
+    assert (offline["reason"], api.camera()["zones"][0]["status"]) == ("its worker does not answer", "unknown")
+    assert is_worker(stuck), "it is announced before the worker is given up"
+    wait_for(lambda: receiver.events("intrusion"))
+    assert [event["kind"] for event in api.events("offline", "online", "intrusion")] == [
+        "offline",
+        "online",
+        "intrusion",
+    ]
+    assert not is_worker(stuck)
 
 
-def test_a_job_that_kills_every_worker_is_given_up_and_never_reaches_the_driver(monkeypatch):
-    monkeypatch.setattr("wideberth.runtime.dispatcher.MAX_CRASHES", 2)
-    run_errands(Errand(Whereabouts), crashing := Errand(Crashing))
-    assert crashing.heard == ["lost"]
-    assert isinstance(crashing.endings[0], WorkerLostError) and "status 3" in str(crashing.endings[0])
-
-
-def test_a_job_that_needs_the_drivers_machine_is_run_there():
-    run_errands(Errand(Whereabouts), errand := Errand(homesick(os.getpid())))
-    assert (errand.heard, errand.endings) == ([os.getpid()], [None])
+def test_a_recording_that_kills_every_worker_is_given_up_and_never_reaches_the_driver(tmp_path, monkeypatch):
+    monkeypatch.setattr("wideberth.runtime.supervisor.MAX_CRASHES", 2)
+    detectors = RedDetectors(partial(crash_unless_in, os.getpid()))
+    monkeypatch.setattr("wideberth.runtime.run.Detectors", lambda *_: detectors)
+    keys = {"source": film(tmp_path / "gate.mp4", [picture()] * 3)}
+    with pytest.raises(WorkerLostError, match=r"2 times.*status 3"):
+        list(wideberth.watch({"cameras": {"a": keys, "b": keys}}, workers=2))
 
 
 def test_another_machine_needs_the_same_file_and_takes_no_device(tmp_path):
-    elsewhere = Context(print, threading.Event(), Turns(), lambda make: make(), is_remote=True)
     (path := tmp_path / "gate.mp4").write_text("one")
-    recording, url = Located.of(path), url_address("rtsp://127.0.0.1/gate")
-    assert (recording.reach(elsewhere), Located.of(url).reach(elsewhere)) == (path, url)
+    recording, url = Source.of(path), url_address("rtsp://127.0.0.1/gate")
+    assert (recording.reach(is_remote=True), Source.of(url).reach(is_remote=True)) == (path, url)
     path.write_text("another")
-    for source in (recording, Located.of(device_address("/dev/video0"))):
+    for source in (recording, Source.of(device_address("/dev/video0"))):
         with pytest.raises(NotHereError):
-            source.reach(elsewhere)
+            source.reach(is_remote=True)
 
 
 def test_turns_go_round_in_order():
@@ -216,7 +208,7 @@ def test_turns_go_round_in_order():
 
     def work(name):
         for _ in range(5):
-            with turns:
+            with turns.take(lambda: None):
                 order.append(name)
                 wait_for(lambda: len(turns._waiting) == 2 or len(order) > 13)
 
@@ -234,10 +226,13 @@ def test_turns_go_round_in_order():
 )
 def test_only_frames_that_would_have_been_looked_at_count_as_missed(fps, judged_every, missed_share):
     overload = Overload()
-    changes = sum(overload.update(judged_every / fps, judged_every - 1) for _ in range(20 * fps))
+    for _ in range(20 * fps):
+        overload.update(judged_every / fps, judged_every - 1)
     assert overload.missed_share == pytest.approx(missed_share)
-    assert changes == overload.is_overloaded == (missed_share > 0)
-    assert sum(overload.update(1 / fps, 0) for _ in range(20 * fps)) == changes and not overload.is_overloaded
+    assert overload.is_overloaded == (missed_share > 0)
+    for _ in range(20 * fps):
+        overload.update(1 / fps, 0)
+    assert not overload.is_overloaded
 
 
 def test_overloaded_cameras_share_alike_and_watch_says_so(stack, tmp_path, cli, monkeypatch):
@@ -251,9 +246,9 @@ def test_overloaded_cameras_share_alike_and_watch_says_so(stack, tmp_path, cli, 
         finally:
             os.kill(os.getpid(), signal.SIGTERM)
 
-    monkeypatch.setattr("wideberth.pipeline.run.Detectors", lambda *_: RedDetectors(slow))
+    monkeypatch.setattr("wideberth.runtime.run.Detectors", lambda *_: RedDetectors(slow))
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
-    monkeypatch.setattr("wideberth.pipeline.overload.WINDOW_S", 3)
+    monkeypatch.setattr("wideberth.pipeline.live.OVERLOAD_WINDOW_S", 3)
     told, feed = Counter(), stack.enter_context(MjpegCamera())
     monkeypatch.setattr(logging.getLogger("wideberth.pipeline.live"), "filters", [lambda r: not told.update([r.msg])])
     feed.show(INSIDE)

@@ -9,6 +9,7 @@ import typer
 
 from wideberth.cli import adapt, calibrate, check, detect, events, replay, score, serve, watch, workshop
 from wideberth.core.errors import InputError
+from wideberth.core.redaction import redact
 
 WORKSHOP_PANEL = "Workshop (needs the train extra)"
 
@@ -52,7 +53,7 @@ def main() -> None:
     try:
         app(prog_name="wideberth")
     except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {redact(str(error))}", file=sys.stderr)
         sys.exit(2)
 
 

@@ -39,8 +39,8 @@ def calibrate(
     """Find metres from the people who walk through the picture, and check a calibration against their heights."""
     from wideberth.calibration.survey import survey
     from wideberth.cli.terminal import stderr
-    from wideberth.pipeline.opening import Detectors, faults_of_camera
     from wideberth.pipeline.surveying import observe_recording
+    from wideberth.runtime.spec import Detectors, faults_of_camera
     from wideberth.site.editing import edit_site
     from wideberth.site.load import load_site
 
@@ -60,7 +60,8 @@ def calibrate(
     detectors, surveys = Detectors(model), {}
     for name, settings in cameras.items():
         with faults_of_camera(name):
-            surveys[name] = survey(settings, *observe_recording(settings, site.folder, detectors), hints)
+            detector = detectors.for_camera(settings, site.folder)
+            surveys[name] = survey(settings, *observe_recording(settings, site.folder, detector), hints)
         _describe(name, surveys[name], quiet=as_json)
     if as_json:
         print(json.dumps({name: result.model_dump(mode="json") for name, result in surveys.items()}))

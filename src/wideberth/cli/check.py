@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from wideberth.cli.options import Model, Target
+from wideberth.core.errors import InputError
 
 
 def check(
@@ -20,29 +21,28 @@ def check(
     from wideberth.cli.terminal import stdout
     from wideberth.core.files import write_atomically
     from wideberth.core.pictures import encode_picture
-    from wideberth.draw.overlay import Overlay
+    from wideberth.drawing.overlay import Overlay
     from wideberth.notify.channels import open_channel
-    from wideberth.pipeline.camera import CameraPipeline
-    from wideberth.pipeline.opening import Detectors, RecordedCamera, faults_of_camera, open_cameras
+    from wideberth.pipeline.camera import Pipeline
+    from wideberth.pipeline.privacy import Privacy
+    from wideberth.runtime.spec import Detectors, faults_of_camera, make_spec
     from wideberth.site.load import load_site
-    from wideberth.video.address import Address
     from wideberth.video.live import LiveSource
-    from wideberth.video.sources import locate_clips
+    from wideberth.video.sources import live_address, open_origin
 
     site, detectors = load_site(target), Detectors(model)
     channels = {name: open_channel(name, settings, site.folder) for name, settings in site.notify.items()}
-    for name, camera in open_cameras(site, detectors).items():
+    if not site.cameras:
+        raise InputError("the site has no cameras")
+    specs = [make_spec(*named, site.folder, detectors, storage=site.storage) for named in site.cameras.items()]
+    for spec in specs:
+        name, camera, duration_s = spec.name, spec.camera, spec.duration_s
         with faults_of_camera(name):
-            clips = locate_clips(site.cameras[name], site.folder)
-            if isinstance(clips, Address):
-                LiveSource(clips, site.cameras[name].offline_seconds).first_frame()
-        if isinstance(camera, RecordedCamera):
-            first, pipeline, duration_s = next(camera.source.frames()), camera.pipeline, camera.source.duration_s
-        else:
-            with faults_of_camera(name):
-                first, duration_s = camera.source.first_frame(), None
-                detector = detectors.for_camera(camera.settings, site.folder)
-                pipeline = CameraPipeline(name, camera.settings, detector, first.size_px)
+            if spec.clip_source and not spec.clip_source.is_recording:
+                LiveSource(live_address(spec.clip_source.origin, camera), camera.offline_seconds).first_frame()
+            source = open_origin(spec.source.origin, camera)
+            first = source.first_frame() if isinstance(source, LiveSource) else next(source.frames())
+            pipeline = Pipeline(camera, name, model=spec.detector, size_px=first.size_px)
         scene = pipeline.scene
         length = f", {duration_s:.1f} s" if duration_s else ""
         stdout.print(f"{name}: {scene.size_px[0]}x{scene.size_px[1]}{length}", style="bold")
@@ -57,7 +57,7 @@ def check(
         if first.time is None and any(zone.schedule for zone in scene.zones.values()):
             stdout.print("  schedules: the recording has no `start_time`, so its zones are armed throughout")
         if pictures:
-            view = camera.privacy.view(pipeline.process(first))
+            view = Privacy(camera, spec.detector).view(pipeline.process(first))
             drawn = Overlay(scene).draw(view)
             write_atomically(path := pictures / f"{name}-zones.png", encode_picture(drawn, ".png"))
             stdout.print(f"  picture: {path}")

@@ -20,7 +20,7 @@ def score(
     """Judge a run's alarms and warnings against what really happened."""
     import numpy as np
 
-    from wideberth.pipeline.outputs import EVENTS_FILE
+    from wideberth.runtime.run_folder import EVENTS_FILE, is_unwatched, read_summaries
     from wideberth.scoring.report import read_events, score_run
     from wideberth.site.load import load_site
     from wideberth.site.scene import Scene
@@ -31,6 +31,8 @@ def score(
     name = camera or (next(iter(site.cameras)) if len(site.cameras) == 1 else "")
     if name not in site.cameras:
         raise InputError(f"--camera must name one of the site's cameras; {suggest(name, site.cameras)}")
+    if is_unwatched(read_summaries(out).get(name, {})):
+        raise InputError(f"the run in {out} was stopped before it had watched all of '{name}'; run it again to go on")
     events = read_events(out / EVENTS_FILE)
     ours = [event for event in events if event["camera"] in (None, name)]
     if events and not ours and len(site.cameras) == 1:

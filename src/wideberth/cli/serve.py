@@ -38,8 +38,8 @@ def serve(
     from wideberth.console.access import PASSWORD_VARIABLE, Access
     from wideberth.console.server import ConsoleServer, listen
     from wideberth.core.files import write_atomically
-    from wideberth.pipeline.opening import Detectors
-    from wideberth.runtime.choice import choose_venue
+    from wideberth.runtime.backends import choose_backend
+    from wideberth.runtime.spec import Detectors
     from wideberth.service.service import Service
     from wideberth.site.editing import NEW_SITE
 
@@ -47,10 +47,10 @@ def serve(
         raise InputError("`serve` takes a site file; with none named it makes one, and you add cameras in the console")
     # Taken out of the environment, so that a siren's command does not inherit it.
     access = Access(host, allow_host or [], os.environ.pop(PASSWORD_VARIABLE, None))
-    with listen(host, port) as listener, closing(choose_venue(threads, workers, cluster)) as venue:
+    with listen(host, port) as listener, closing(choose_backend(threads, workers, cluster, isolated=True)) as backend:
         if site is None and not DEFAULT_SITE.exists():
             write_atomically(DEFAULT_SITE, NEW_SITE.encode())
-        service = Service(site or DEFAULT_SITE, data, Detectors(model, threads, engine), venue)
+        service = Service(site or DEFAULT_SITE, data, Detectors(model, threads, engine), backend)
         server = ConsoleServer(service, access, listener)
         _log_to_stderr()
         with server.stopping_on_signals(), service:

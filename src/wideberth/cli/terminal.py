@@ -1,10 +1,21 @@
 """What the commands print. Names from users are never read as markup."""
 
+from typing import Any
+
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.text import Text
 
-stdout = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-stderr = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+from wideberth.core.redaction import redact
+
+
+class _Redacting(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(redact(text), **options)
+
+
+stdout = _Redacting(markup=False, highlight=False, emoji=False, soft_wrap=True)
+stderr = _Redacting(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 
 def progress_bar() -> Progress:

@@ -3,6 +3,7 @@
 import logging
 import signal
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -16,7 +17,7 @@ from wideberth.cli.serve import serve as serve_site
 
 if TYPE_CHECKING:
     from wideberth.core.event import Event
-    from wideberth.pipeline.run import Run
+    from wideberth.runtime.run import Run
 
 DEMO_SITE = Path(__file__).parent.parent / "bundled" / "demo" / "site.yaml"
 DEMO_OUT = Path("wideberth-demo")
@@ -37,12 +38,10 @@ def watch(
     quiet: Annotated[bool, typer.Option("--quiet", help="Do not print each event.")] = False,
 ) -> None:
     """Watch a site's cameras, and write their events to DIR/events.jsonl."""
-    from wideberth.pipeline.run import Run
-    from wideberth.site.load import load_site
+    from wideberth.runtime.run import RecordingWarning, watch
 
-    site = load_site(target)
-    run = Run(
-        site,
+    run = watch(
+        target,
         out=out,
         overwrite=overwrite,
         tracks=tracks,
@@ -56,7 +55,7 @@ def watch(
     # A live run ends only by a signal, and must then close its files as it does on Ctrl-C.
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with _showing_warnings():
+        with _showing_warnings(), warnings.catch_warnings(action="ignore", category=RecordingWarning):
             _follow(run, quiet=quiet)
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
@@ -120,17 +119,18 @@ def _follow(run: "Run", *, quiet: bool) -> None:
     from wideberth.cli.terminal import progress_bar, stdout
 
     done = threading.Event()
-    with progress_bar() as bar, closing(run.__iter__()) as events:
-        total_s = sum(summary.duration_s or 0 for summary in run.summaries.values())
+    with progress_bar() as bar, closing(run):
+        summaries = [camera.summary for camera in run.cameras.values()]
+        total_s = sum(summary.duration_s or 0 for summary in summaries)
         task = bar.add_task("Watching", total=total_s or None)
 
         def keep_bar_moving() -> None:
             while not done.wait(0.25):
-                bar.update(task, completed=sum(summary.watched_s for summary in run.summaries.values()))
+                bar.update(task, completed=sum(summary.watched_s for summary in summaries))
 
         threading.Thread(target=keep_bar_moving, daemon=True).start()
         try:
-            for event in events:
+            for event in run:
                 if quiet:
                     continue
                 if stdout.is_terminal:
@@ -156,9 +156,13 @@ def describe(event: "Event") -> str:
 
 def _summarise(run: "Run", out: Path, *, tracks: bool, video: bool) -> None:
     from wideberth.cli.terminal import stderr, stdout
-    from wideberth.pipeline.outputs import EVENTS_FILE, TRACKS_FOLDER, VIDEO_FOLDER
+    from wideberth.runtime.run_folder import EVENTS_FILE, TRACKS_FOLDER, VIDEO_FOLDER
 
-    for name, summary in run.summaries.items():
+    summaries = {name: camera.summary for name, camera in run.cameras.items()}
+    for name, summary in summaries.items():
+        if summary.finished is False:
+            stdout.print(f"{name}: unwatched" + (f" after {summary.watched_s:.1f} s" if summary.frames else ""))
+            continue
         counts = ", ".join(f"{count} {kind}" for kind, count in summary.events.most_common()) or "no events"
         skipped = f" and {summary.skipped} skipped" if summary.skipped else ""
         stdout.print(f"{name}: {summary.watched_s:.1f} s, {summary.frames} frames{skipped}: {counts}", style="bold")
@@ -166,13 +170,17 @@ def _summarise(run: "Run", out: Path, *, tracks: bool, video: bool) -> None:
             stderr.print(
                 f"warning: camera '{name}': the recording {summary.fault}; its events are kept", style="yellow"
             )
-    if overloaded := sum(summary.overloaded_s > 0 for summary in run.summaries.values()):
+    if overloaded := sum(summary.overloaded_s > 0 for summary in summaries.values()):
         stderr.print(
-            f"warning: {overloaded} of {len(run.summaries)} cameras were overloaded, so alarms may have been late or "
+            f"warning: {overloaded} of {len(summaries)} cameras were overloaded, so alarms may have been late or "
             "missed; use more cores, fewer cameras or smaller streams",
             style="yellow",
         )
-    if watched_s := sum(summary.watched_s for summary in run.summaries.values()):
+    if unwatched := sum(summary.finished is False for summary in summaries.values()):
+        can_go_on = all(summary.finished is not None for summary in summaries.values())
+        advice = "; run the same command again, without --overwrite, to go on" if can_go_on else ""
+        stderr.print(f"warning: {unwatched} of {len(summaries)} recordings are unwatched{advice}", style="yellow")
+    if watched_s := run.watched_s:
         stdout.print(f"CPU: {1000 * run.cpu_s / watched_s:.0f} ms per second of video")
     for label, name, written in (
         ("Events", EVENTS_FILE, True),

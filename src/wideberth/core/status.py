@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wideberth.core.event import ZoneState
+from wideberth.core.redaction import redact
 
 CameraState = Literal["connecting", "watching", "offline", "tampered"]
 
@@ -15,3 +16,6 @@ class CameraStatus:
     reason: str | None
     zones: tuple[ZoneState, ...]
     """Never `clear` unless the state is `watching`."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "reason", self.reason and redact(self.reason))

@@ -1,1 +1,1 @@
-"""One camera from end to end, and runs over recordings."""
+"""One camera, from frames to events."""

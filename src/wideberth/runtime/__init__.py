@@ -1,1 +1,1 @@
-"""Running jobs in this process, in others on this machine, or on a Ray cluster. It knows nothing of cameras."""
+"""Running cameras, for `watch` and `serve` alike: in this process, in others on this machine, or on a Ray cluster."""

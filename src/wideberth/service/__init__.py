@@ -1,1 +1,1 @@
-"""Many live cameras, left running: supervision, incidents, arming and edits."""
+"""The site as a whole, left running: publishing, arming, health and edits."""

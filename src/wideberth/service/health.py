@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 
 from wideberth.core.status import CameraState
-from wideberth.notify.delivery import ChannelHealth
-from wideberth.service.camera_task import CameraTask
+from wideberth.notify.outbox import ChannelHealth
+from wideberth.runtime.handle import CameraHandle
 from wideberth.service.service import Service
 
 
@@ -43,6 +43,7 @@ class StorageHealth:
     fault: str | None
     used_bytes: int
     max_bytes: int
+    free_bytes: int | None
     keep_days: float
     lost_changes: int
     lost_pictures: int
@@ -62,11 +63,12 @@ class Health:
 def health(service: Service) -> Health:
     store, limits = service.store, service.site.storage
     cameras = [_camera(service, camera) for camera in service.cameras.values()]
-    channels = [courier.health for courier in service.outbox.couriers.values()]
+    channels = service.outbox.health()
     storage = StorageHealth(
         fault=store.fault,
         used_bytes=store.retention.used_bytes,
         max_bytes=round(1e9 * limits.max_gigabytes),
+        free_bytes=store.media.free_bytes,
         keep_days=limits.keep_days,
         lost_changes=store.writer.lost,
         lost_pictures=service.archive.given_up,
@@ -76,25 +78,26 @@ def health(service: Service) -> Health:
     return Health(ok, time.time(), service.site_fault, cameras, channels, storage)
 
 
-def _camera(service: Service, camera: CameraTask) -> CameraHealth:
+def _camera(service: Service, camera: CameraHandle) -> CameraHealth:
     status, reading, age_s = camera.status(), camera.reading, camera.picture_age_s
-    disarmed, sees = service.disarmed(status.name), status.state in ("watching", "tampered")
+    disarmed = {zone: round(time.time() + left_s, 1) for zone, left_s in service.arming.left_s(status.name).items()}
+    summary, sees = camera.summary, status.state in ("watching", "tampered")
     return CameraHealth(
         name=status.name,
-        source=camera.shown_source,
+        source=camera.spec.source.shown,
         state=status.state,
         reason=status.reason,
         calibration_suspect=status.name in service.suspect,
         picture_age_s=None if age_s is None else round(age_s, 2),
         size_px=reading.size_px,
         zones=[ZoneHealth(zone.name, zone.status, zone.occupancy, disarmed.get(zone.name)) for zone in status.zones],
-        frames=reading.frames,
-        skipped_frames=reading.skipped_frames,
-        looks=reading.looks,
-        connections=reading.connections,
+        frames=reading.frame_number,
+        skipped_frames=summary.skipped,
+        looks=summary.looks,
+        connections=summary.connections,
         lag_s=round(reading.lag_s, 3),
         missed_share=round(reading.missed_share, 3) if sees else 0.0,
         overloaded=reading.overloaded and sees,
         clip_fault=reading.clip_fault,
-        worker=service.dispatcher.seat_of(camera),
+        worker=camera.slot,
     )

@@ -6,9 +6,8 @@ from datetime import datetime
 from functools import partial
 
 from wideberth.core.errors import InputError, suggest
-from wideberth.notify.base import DeliveryError, Notice
-from wideberth.pipeline.live import zone_names
-from wideberth.service.camera_task import CameraTask
+from wideberth.runtime.handle import CameraHandle, zone_names
+from wideberth.runtime.messages import AcceptView
 from wideberth.service.service import Service
 from wideberth.store import records
 from wideberth.store.incident import Incident, Verdict
@@ -27,7 +26,7 @@ class Operator:
     service: Service
     address: str
 
-    def camera(self, name: str) -> CameraTask:
+    def camera(self, name: str) -> CameraHandle:
         if camera := self.service.cameras.get(name):
             return camera
         raise NotFoundError(f"no camera is called '{name}'; {suggest(name, self.service.cameras)}")
@@ -49,7 +48,7 @@ class Operator:
         self._log_each("armed", camera, self.service.arming.arm(camera, self._zones(camera, zone)))
 
     def confirm_view(self, camera: str) -> None:
-        self.camera(camera).accept_view()
+        self.camera(camera).send(AcceptView())
         self.service.mark_suspect(camera, False)
         self.log("edited", camera, reason="the view was confirmed")
 
@@ -77,21 +76,19 @@ class Operator:
 
     def test(self, channel: str) -> str | None:
         """Gives why it did not arrive, if it did not."""
-        couriers = self.service.outbox.couriers
-        if channel not in couriers:
-            raise NotFoundError(f"no channel is called '{channel}'; {suggest(channel, couriers)}")
-        try:
-            couriers[channel].send(Notice([self.service.event("test", by=self.address)]))
-        except DeliveryError as error:
-            return str(error)
-        return None
+        self.check_channel(channel)
+        return self.service.outbox.test(channel, self.service.event("test", by=self.address))
+
+    def check_channel(self, name: str) -> None:
+        if name not in self.service.site.notify:
+            raise NotFoundError(f"no channel is called '{name}'; {suggest(name, self.service.site.notify)}")
 
     def _log_each(self, kind: str, camera: str, zones: list[str], **details: object) -> None:
         if zones:
             self.service.publish([self.service.event(kind, camera, zone=z, by=self.address, **details) for z in zones])
 
     def _zones(self, camera: str, zone: str | None) -> list[str]:
-        zones = zone_names(self.camera(camera).settings)
+        zones = zone_names(self.camera(camera).spec.camera)
         if zone is not None and zone not in zones:
             raise NotFoundError(f"camera '{camera}' has no zone '{zone}'; {suggest(zone, zones)}")
         return zones if zone is None else [zone]
@@ -99,7 +96,7 @@ class Operator:
     def _mask_spot(self, incident: Incident) -> None:
         """As a mask in the site file, where it can be seen and removed."""
         lead = incident.lead
-        drawn_px = self.camera(lead.camera).settings.frame_size or incident.size_px
+        drawn_px = self.camera(lead.camera).spec.camera.frame_size or incident.size_px
         left, top, right, bottom = (value * drawn_px[0] / incident.size_px[0] for value in lead.box or ())
         x, reach = (left + right) / 2, max(SPOT_HEIGHT_SHARE * (bottom - top), 3)
         corners = [

@@ -3,41 +3,38 @@
 import logging
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
-
-import numpy as np
 
 from wideberth.core.documents import load_document
 from wideberth.core.errors import InputError
 from wideberth.core.event import TRAFFIC_KINDS, Event
 from wideberth.core.status import CameraStatus
 from wideberth.core.wording import sentence
+from wideberth.notify.base import Recipients
+from wideberth.notify.channels import open_channel
 from wideberth.notify.outbox import Outbox
-from wideberth.pipeline.live import zone_names
-from wideberth.pipeline.opening import Detectors
-from wideberth.runtime.dispatcher import Dispatcher
-from wideberth.runtime.machine import Machine
-from wideberth.runtime.venue import Venue
+from wideberth.runtime.backends import Backend, LocalBackend
+from wideberth.runtime.handle import CameraHandle, zone_names
+from wideberth.runtime.memory import release_memory
+from wideberth.runtime.messages import Output, Progress
+from wideberth.runtime.spec import CameraSpec, Detectors, FileStamp, faults_of_camera, file_stamp, make_spec
+from wideberth.runtime.supervisor import Supervisor
 from wideberth.service.archive import Archive
 from wideberth.service.arming import Arming
-from wideberth.service.camera_task import CameraTask
-from wideberth.service.changes import Changes, plan_changes
-from wideberth.service.memory import MemoryReleaser
-from wideberth.service.site_file import SiteFile
-from wideberth.site.editing import edit_site
-from wideberth.site.rewrite import Region
+from wideberth.site.editing import SiteRenames, edit_site
+from wideberth.site.rewrite import Patch
+from wideberth.site.scene import Scene
 from wideberth.site.schema import Site
-from wideberth.store import statistics
-from wideberth.store.database import StoreError
 from wideberth.store.incident import Incident
 from wideberth.store.store import Store
 
 TICK_S = 0.5
-RETENTION_EVERY_S = 600.0
+STOP_WAIT_S = 10.0
 STORAGE_FAULT_EVERY_S = 3600.0
 SUSPECT_SETTING = "suspect_calibrations"
 
@@ -47,33 +44,51 @@ Listener = Callable[[Event | None], None]
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class _Plan:
+    """What it takes to go from the running site to another, worked out in full before anything is touched."""
+
+    site: Site
+    renames: SiteRenames
+    specs: dict[str, CameraSpec]
+    """Of the cameras that are new or have changed."""
+    recipients: dict[str, Recipients]
+    """Likewise, of the channels."""
+
+
 class Service:
     """Making one checks the site and opens the store. It runs within a `with` block."""
 
-    def __init__(self, site_path: Path, data: Path, detectors: Detectors, venue: Venue | None = None) -> None:
-        self._venue = venue or Machine(detectors.threads)
-        self._file, self._detectors, self.site = SiteFile(site_path), detectors, Site()
-        self.cameras: dict[str, CameraTask] = {}
-        self._first = self._plan(load_document(Site, site_path))
+    def __init__(self, site_path: Path, data: Path, detectors: Detectors, backend: Backend | None = None) -> None:
+        self._backend = backend or LocalBackend(detectors.threads, isolated=True)
+        self._path, self._detectors, self.site = site_path, detectors, Site()
+        self.cameras: dict[str, CameraHandle] = {}
+        site_stamp = file_stamp(site_path)
+        self._first = self._plan(load_document(Site, site_path), SiteRenames())
+        self._stamps_read = self._stamps_seen = self._stamps() | {site_path: site_stamp}
         self.store = Store(data)
-        self.arming, self.archive = Arming(self.store, self._follow_arming), Archive(self.store.media)
-        self.outbox = Outbox(self.store, self._heartbeat)
+        self.arming, self.archive = Arming(data, self._follow_arming), Archive(self.store)
+        self.outbox = Outbox(self.store, self._heartbeat, lambda: self.site.cameras)
         self.suspect = frozenset(self.store.setting(SUSPECT_SETTING, []))
         """Cameras that have been tampered with since an operator last confirmed their view."""
         self.site_fault: str | None = None
         """Why the file as last saved is not the site that is running."""
         self.event_counts: Counter[tuple[str, str]] = Counter()
         self.listeners: set[Listener] = set()
-        self._editing, self._noting, self._closing = threading.Lock(), threading.RLock(), threading.Event()
-        self._retain_at_s = self._storage_fault_at_s = 0.0
-        self._memory = MemoryReleaser()
+        self._editing, self._closing = threading.Lock(), threading.Event()
+        self._publishing = threading.RLock()
+        """Held while names change, so that an event and the filters that it must pass agree on them."""
+        self._unpublished: deque[tuple[CameraHandle, Progress]] = deque()
+        self._last_statuses: dict[CameraHandle, CameraStatus] = {}
+        self._publisher = ThreadPoolExecutor(1, "publisher")
+        self._storage_fault_at_s = 0.0
         self._threads = [
             threading.Thread(target=self._repeat, args=(chore,), name=chore.__name__, daemon=True)
-            for chore in (self._tick, self._tidy)
+            for chore in (self._reload, self._tick, self._tidy)
         ]
 
     def __enter__(self) -> Self:
-        self.dispatcher = Dispatcher(self._venue)
+        self._supervisor = Supervisor(self._backend)
         self._apply(self._first)
         del self._first
         self.publish([Event.now("started")])
@@ -83,85 +98,124 @@ class Service:
 
     def __exit__(self, *_: object) -> None:
         self._closing.set()
-        self._threads[0].join()
-        self._stop(list(self.cameras.values()))
-        self.publish([Event.now("stopped")])
+        for thread in self._threads[:2]:
+            thread.join()
+        for camera in self.cameras.values():
+            self._supervisor.stop(camera)
+        deadline_s = time.monotonic() + STOP_WAIT_S
+        for camera in self.cameras.values():
+            camera.has_stopped.wait(max(deadline_s - time.monotonic(), 0))
+        self._publisher.submit(self.publish, [Event.now("stopped")]).result()
         self.outbox.close()
-        self.dispatcher.close()
+        self._supervisor.close()
+        self._publisher.shutdown()
         self.archive.close()
         self.store.close()
 
-    def disarmed(self, camera: str) -> dict[str, float]:
-        return self.arming.disarmed(camera)
-
     def publish(self, events: Sequence[Event], incidents: Sequence[Incident] = ()) -> None:
-        self.outbox.post(events, incidents)
-        for event in events:
-            with self._noting:
+        with self._publishing:
+            self.outbox.post(events, incidents)
+            for event in events:
                 self.event_counts[event.camera, event.kind] += 1
-            if event.kind == "tamper" and event.reason != "too_dark":
-                self.mark_suspect(event.camera, True)
-            self._tell(event)
-            if event.kind not in TRAFFIC_KINDS:
-                log.info("%s%s", event.camera and f"{event.camera}: ", sentence(event))
-
-    def publish_status(self) -> None:
-        with self._noting:  # or an older state could overtake a newer one
-            self.outbox.show(self.statuses())
-        self._tell(None)
-
-    def add_heat(self, camera: str, seconds: np.ndarray) -> None:
-        self.store.writer.write(partial(statistics.add_heat, camera=camera, unix_s=time.time(), seconds=seconds))
+                if event.kind == "tamper" and event.reason != "too_dark":
+                    self.mark_suspect(event.camera, True)
+                self._tell(event)
+                if event.kind not in TRAFFIC_KINDS:
+                    log.info("%s%s", event.camera and f"{event.camera}: ", sentence(event))
 
     def statuses(self) -> list[CameraStatus]:
         return [camera.status() for camera in self.cameras.values()]
 
     def event(self, kind: str, camera: str = "", **details: object) -> Event:
         """One that an operator or the service raises, at the camera's present time."""
-        task = self.cameras.get(camera)
-        return Event.now(kind, task.now_s() if task else 0.0, camera=camera, **details)
+        handle = self.cameras.get(camera)
+        return Event.now(kind, handle.now_s() if handle else 0.0, camera=camera, **details)
 
     def mark_suspect(self, camera: str, suspect: bool) -> None:
-        with self._noting:
-            self.suspect = self.suspect | {camera} if suspect else self.suspect - {camera}
-            self.store.set_setting(SUSPECT_SETTING, sorted(self.suspect))
+        with self._publishing:
+            self._set_suspect(self.suspect | {camera} if suspect else self.suspect - {camera})
 
-    def edit(self, patch: Region) -> None:
-        """Save it to the site file and apply it, or raise InputError and do neither."""
+    def edit(self, patch: Patch, renames: SiteRenames | None = None) -> None:
+        """Rename, and then patch. It is saved to the site file and applied, or InputError is raised and neither is."""
         with self._editing:
-            planned: list[Changes] = []
-            edit_site(self._file.path, patch, lambda site: planned.append(self._plan(site)))
-            self._file.note_read()
-            self._apply(planned[0])
+            if self.site_fault:
+                self._read()  # an edit must not make the damage in a file its new truth
+            plan = edit_site(self._path, patch, lambda site: self._plan(site, renames or SiteRenames()), renames)
+            self._stamps_read = self._stamps()
+            self._apply(plan)
 
-    def _plan(self, site: Site) -> Changes:
-        return plan_changes(site, self.site, self.cameras, self._detectors)
+    def _plan(self, site: Site, renames: SiteRenames) -> _Plan:
+        """Raises InputError if the site cannot run."""
+        renames = renames.with_those_between(self.site, site)
+        running = {renames.cameras.get(name, name): camera for name, camera in self.cameras.items()}
+        specs = {}
+        for name, camera in site.cameras.items():
+            with faults_of_camera(name):
+                wanted = name, camera, self._detectors.for_camera(camera, site.folder), site.storage
+            old = running.get(name)
+            if old and wanted == (old.name, old.spec.camera, old.spec.detector, old.spec.storage):
+                continue
+            specs[name] = make_spec(name, camera, site.folder, self._detectors, is_endless=True, storage=site.storage)
+            if old and old.spec.connection == specs[name].connection and (size_px := old.reading.size_px):
+                with faults_of_camera(name):
+                    Scene.fit(camera, size_px)
+        changed = {name: channel for name, channel in site.notify.items() if channel != self.site.notify.get(name)}
+        return _Plan(
+            site, renames, specs, {name: open_channel(name, new, site.folder) for name, new in changed.items()}
+        )
 
-    def _apply(self, changes: Changes) -> None:
-        site, old = changes.site, self.cameras
-        self.outbox.configure(site.notify, changes.senders)
-        new = {name: CameraTask(order, self) for name, order in changes.new_cameras.items()}
-        cameras = {name: new.get(name) or old[name] for name in site.cameras}
-        for name, detector in changes.new_rules.items():
-            cameras[name].configure(site.cameras[name], detector)
-        if site.storage != self.site.storage:
-            self._retain_at_s = 0.0
-            for camera in cameras.values():
-                camera.set_limits(site.storage)
-        self.site, self.cameras, self.site_fault = site, cameras, None
-        self._stop([camera for name, camera in old.items() if cameras.get(name) is not camera])
-        self.dispatcher.place(new.values())
-        self.publish_status()
+    def _apply(self, plan: _Plan) -> None:
+        site, renames, added = plan.site, plan.renames, []
+        with self._publishing:
+            self.arming.follow({name: zone_names(camera) for name, camera in site.cameras.items()}, renames)
+            self._set_suspect(frozenset(renames.cameras.get(name, name) for name in self.suspect) & set(site.cameras))
+            self.store.follow(site, renames)
+            old = {renames.cameras.get(name, name): camera for name, camera in self.cameras.items()}
+            for name, spec in plan.specs.items():
+                if name not in old:
+                    old[name] = CameraHandle(spec, [self._hear, self.archive.write])
+                    added.append(old[name])
+                old[name].configure(spec, renames.shapes.get(old[name].name, {}), self.arming.left_s(name))
+            self.site, self.cameras, self.site_fault = site, {name: old.pop(name) for name in site.cameras}, None
+            self.outbox.configure(site.notify, plan.recipients)
+            self._show_statuses()
+        for removed in old.values():
+            self._supervisor.stop(removed)
+        self._supervisor.start(added)
 
-    def _stop(self, cameras: list[CameraTask]) -> None:
-        for camera in cameras:
-            self.dispatcher.stop(camera)
-        for camera in cameras:
-            camera.join()
+    def _hear(self, camera: CameraHandle, output: Output) -> None:
+        """The sink for events and changes of status. Publishing waits for the disk, so another thread does it."""
+        if not isinstance(output, Progress):
+            return
+        if (status := camera.status()) != self._last_statuses.get(camera) or output.events:
+            self._last_statuses[camera] = status
+            self._unpublished.append((camera, output))
+            self._publisher.submit(self._guarded, self._publish_heard)
+        if output.is_last:
+            self._last_statuses.pop(camera, None)
 
-    def _follow_arming(self, camera: str) -> None:
-        if task := self.cameras.get(camera):
-            task.follow_arming()
+    def _publish_heard(self) -> None:
+        """All that has gathered goes in one transaction, so a slow disk holds up many cameras no longer than one."""
+        with self._publishing:
+            heard = [self._unpublished.popleft() for _ in range(len(self._unpublished))]
+            named = [camera.renamed(progress) for camera, progress in heard]
+            if events := [event for progress in named for event in progress.events]:
+                self.publish(events, [incident for progress in named for incident in progress.incidents])
+            if heard:
+                self._show_statuses()
+
+    def _show_statuses(self) -> None:
+        self.outbox.show(self.statuses())
+        self._tell(None)
+
+    def _set_suspect(self, cameras: frozenset[str]) -> None:
+        if cameras != self.suspect:
+            self.suspect = cameras
+            self.store.set_setting(SUSPECT_SETTING, sorted(cameras))
+
+    def _follow_arming(self, name: str) -> None:
+        if camera := self.cameras.get(name):
+            camera.disarm(self.arming.left_s(name))
 
     def _tell(self, event: Event | None) -> None:
         for listener in list(self.listeners):
@@ -176,48 +230,61 @@ class Service:
 
     def _repeat(self, chore: Callable[[], None]) -> None:
         while not self._closing.wait(TICK_S):
-            try:
-                chore()
-            except Exception:  # the next round may well succeed
-                log.exception("housekeeping failed")
+            self._guarded(chore)
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception:  # the next round may well succeed
+            log.exception("%s failed", work.__name__.strip("_"))
 
     def _tick(self) -> None:
-        self._reload()
-        with self._editing:
-            for task in self.cameras.values():
-                task.retry_if_due()
-        zones = {name: zone_names(task.settings) for name, task in self.cameras.items()}
-        for camera, zone in self.arming.lapsed(zones):
-            if self.arming.arm(camera, [zone]) and zone in zones.get(camera, ()):
-                self.publish([self.event("armed", camera, zone=zone, reason="the time ran out")])
+        with self._publishing:
+            for camera, zone in self.arming.lapsed():
+                if self.arming.arm(camera, [zone]):
+                    self.publish([self.event("armed", camera, zone=zone, reason="the time ran out")])
+            self.outbox.show(self.statuses())  # a picture grows stale without any message
+        if loss := self.store.check():
+            self.publish([self.event("storage_fault", reason=loss)])
         if (fault := self.store.fault) and time.monotonic() >= self._storage_fault_at_s:
             self._storage_fault_at_s = time.monotonic() + STORAGE_FAULT_EVERY_S
             self.publish([self.event("storage_fault", reason=fault)])
-        with self._noting:
-            self.outbox.show(self.statuses())  # a camera whose worker is stuck cannot say so itself
-
-    def _reload(self) -> None:
-        with self._editing:
-            if not self._file.has_changed():
-                return
-            self._file.note_read()
-            try:
-                site = load_document(Site, self._file.path)
-                changed = site != self.site
-                self._apply(self._plan(site))
-            except InputError as error:
-                self.site_fault = str(error)
-                log.error("%s. The site as it was before goes on running.", error)
-                return
-        if changed:
-            self.publish([self.event("edited", reason="the file was saved")])
+        self.arming.keep_saved()
+        self.archive.rescue_clips()
 
     def _tidy(self) -> None:
-        self._memory.tick(time.monotonic())
-        retention, limits = self.store.retention, self.site.storage
-        if time.monotonic() >= self._retain_at_s or retention.has_outgrown(limits):
-            self._retain_at_s = time.monotonic() + RETENTION_EVERY_S
+        release_memory()
+        self.store.retention.apply_if_due(self.site.storage)
+
+    def _read(self) -> Site:
+        """A file that was cut short is often valid YAML, so the last camera goes only if the file says so."""
+        site = load_document(Site, self._path)
+        if self.site.cameras and not site.cameras and "cameras" not in site.model_fields_set:
+            raise InputError(f"{self._path} names no cameras now; if that is meant, write `cameras: {{}}`")
+        return site
+
+    def _stamps(self) -> dict[Path, FileStamp]:
+        return {path: file_stamp(path) for path in (self._path, *self._detectors.loaded)}
+
+    def _reload(self) -> None:
+        """Once the site file or a model has changed and is the same twice in a row: it may be halfway written."""
+        with self._editing:
+            seen, self._stamps_seen = self._stamps_seen, self._stamps()
+            if seen != self._stamps_seen or seen == self._stamps_read:
+                return
+            self._stamps_read, before = seen, self.site
             try:
-                retention.apply(limits, time.time())
-            except (StoreError, FileNotFoundError) as error:
-                log.warning("old events could not be removed: %s", error)
+                site = self._read()
+                plan = self._plan(site, SiteRenames())
+            except InputError as error:
+                was, self.site_fault = self.site_fault, str(error)
+                if self.site_fault != was:
+                    self.publish([self.event("site_fault", reason=self.site_fault)])
+                return
+            self._apply(plan)
+            gone = [name for name in before.cameras if plan.renames.cameras.get(name, name) not in site.cameras]
+        if site != before:
+            removed = f", which removed the camera{'s' * (len(gone) > 1)} {', '.join(gone)}" if gone else ""
+            self.publish([self.event("edited", reason=f"the file was saved{removed}")])
+        elif plan.specs:
+            self.publish([self.event("edited", name, reason="its model was replaced") for name in plan.specs])

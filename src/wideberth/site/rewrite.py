@@ -1,6 +1,7 @@
 """Changing values in YAML text without losing its comments or its layout."""
 
 import io
+import json
 import re
 from difflib import SequenceMatcher
 from typing import Any
@@ -12,11 +13,13 @@ from ruamel.yaml.tokens import ScalarToken
 from wideberth.core.errors import InputError
 from wideberth.core.yaml_dialect import new_yaml
 
-Region = dict[str, Any]
+SHARED_BY_ANCHOR = "that part of the site file is shared through a YAML anchor, so change it in the file"
+
+Patch = dict[str, Any]
 """A JSON merge patch: mappings merge, None removes a key, and anything else replaces its value."""
 
 
-def rewrite(text: str, patch: Region) -> str:
+def rewrite(text: str, patch: Patch) -> str:
     yaml = _yaml_like(text)
     document = yaml.load(text)
     wanted = plain(document) or {}
@@ -29,7 +32,27 @@ def rewrite(text: str, patch: Region) -> str:
     yaml.dump(document, written)
     result = _restore_comments(text, written.getvalue())
     if plain(yaml.load(result)) != plain(wanted):
-        raise InputError("that part of the site file is shared through a YAML anchor, so change it in the file")
+        raise InputError(SHARED_BY_ANCHOR)
+    return result
+
+
+def rename_key(text: str, parents: tuple[str, ...], old: str, new: str) -> str:
+    """Only the key's own characters change, so its place, its value and every comment stay."""
+    yaml = new_yaml()
+    wanted = entries = plain(yaml.load(text))
+    node, found = yaml.compose(text), None
+    for name in parents:
+        entries = (entries or {}).get(name)
+    if old not in (entries or {}) or new in entries:
+        raise InputError(f"'{old}' cannot be called '{new}': the site file lacks the one or already has the other")
+    entries[new] = entries.pop(old)
+    for name in (*parents, old):
+        found, node = next((pair for pair in getattr(node, "value", ()) if pair[0].value == name), (None, None))
+    is_plain = re.fullmatch(r"[^\W\d][\w-]*( [\w-]+)*", new) and yaml.load(new) == new
+    written = new if is_plain else json.dumps(new, ensure_ascii=not new.isprintable())
+    result = text[: found.start_mark.index] + written + text[found.end_mark.index :] if found else text
+    if plain(yaml.load(result)) != wanted:
+        raise InputError(SHARED_BY_ANCHOR)
     return result
 
 
@@ -52,7 +75,7 @@ def _yaml_like(text: str) -> YAML:
     return yaml
 
 
-def _merge(node: dict, patch: Region) -> None:
+def _merge(node: dict, patch: Patch) -> None:
     keys = {str(key): key for key in node}  # a camera called 1 has a number for its key
     for name, value in patch.items():
         key = keys.get(name, name)

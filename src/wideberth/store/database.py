@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from wideberth.core.errors import InputError
-from wideberth.core.files import OWNER_ONLY_FILE
+from wideberth.core.files import OWNER_ONLY_FILE, OWNER_ONLY_FOLDER
+from wideberth.store.migrations import MIGRATIONS, migrate
 
 DATABASE_FILE = "events.sqlite"
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = len(MIGRATIONS)
 
 
 class StoreError(OSError):
@@ -20,6 +21,7 @@ class StoreError(OSError):
 class Database:
     def __init__(self, folder: Path) -> None:
         self.path = folder / DATABASE_FILE
+        self._opened_inode: int | None = None
 
     @classmethod
     def existing(cls, folder: Path) -> "Database":
@@ -33,21 +35,29 @@ class Database:
     def open_for_writing(self) -> sqlite3.Connection:
         """Raises InputError for a file that is not ours to write, and sqlite3.Error or OSError for a failing disk."""
         if not self.path.exists():  # closing any handle on an open database would drop SQLite's locks on it
+            self.path.parent.mkdir(OWNER_ONLY_FOLDER, parents=True, exist_ok=True)
             self.path.touch(OWNER_ONLY_FILE)
         connection = sqlite3.connect(self.path, check_same_thread=False)
         try:
-            is_new = self._version(connection) == 0
+            version = self._version(connection)
             connection.executescript(
                 "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                 "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8000000; PRAGMA temp_store = MEMORY;"
             )
-            if is_new:
-                schema = Path(__file__).with_name("schema.sql").read_text()
-                connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;")
+            migrate(connection, self.path.parent, version)
+            self._opened_inode = self.path.stat().st_ino
         except BaseException:
             connection.close()
             raise
         return connection
+
+    @property
+    def was_removed(self) -> bool:
+        """Since it was opened for writing. SQLite would go on writing to a file that nobody can find."""
+        try:
+            return self._opened_inode not in (None, self.path.stat().st_ino)
+        except FileNotFoundError:
+            return self._opened_inode is not None
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:

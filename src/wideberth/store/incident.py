@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wideberth.core.event import Event
+from wideberth.core.track import Point
 
 Verdict = Literal["seen", "allowed_person", "not_a_person"]
 
@@ -19,3 +20,5 @@ class Incident:
     lead: Event
     """The first of its gravest events."""
     verdict: Verdict | None = None
+    outline: tuple[Point, ...] | None = None
+    """Its zone's corners as they were then, in the same pixels."""

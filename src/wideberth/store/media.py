@@ -1,4 +1,4 @@
-"""Snapshots and clips: one folder for each incident."""
+"""Snapshots and clips: one folder for each incident. And, beside them, the drafts of clips that are still open."""
 
 import errno
 import os
@@ -23,8 +23,9 @@ class Folder:
 
 class Media:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self._drafts = folder, folder.with_name("drafts")
         self.fault: str | None = None
+        self.free_bytes: int | None = None
         self.written_bytes = 0
 
     def snapshot(self, incident_id: str, event_id: str) -> Path:
@@ -34,23 +35,48 @@ class Media:
         return self.folder / incident_id / f"{round(1000 * start_unix_s)}.mp4"
 
     def clips(self, incident_id: str) -> dict[float, Path]:
+        return self.clips_in(self.folder / incident_id)
+
+    def clips_in(self, folder: Path) -> dict[float, Path]:
         """By the time at which each starts."""
-        return {int(path.stem) / 1000: path for path in sorted((self.folder / incident_id).glob("[0-9]*.mp4"))}
+        return {int(path.stem) / 1000: path for path in sorted(folder.glob("[0-9]*.mp4"))}
+
+    def drafts(self, incident_id: str, first_event_id: str) -> Path:
+        return self._drafts / f"{incident_id}-{first_event_id}"
+
+    def drafted(self) -> list[Path]:
+        return list(self._drafts.glob("*-*"))
+
+    def incident_of(self, drafts: Path) -> str:
+        return drafts.name.partition("-")[0]
 
     @contextmanager
-    def writing(self, path: Path) -> Iterator[Path]:
+    def writing(self, path: Path, *, is_kept: bool = True) -> Iterator[Path]:
         """A file to fill. If the disk fails, the picture is given up and `fault` says why."""
         try:
-            self._check_room()
-            self.folder.mkdir(OWNER_ONLY_FOLDER, exist_ok=True)
+            self.check_room()
+            path.parent.parent.mkdir(OWNER_ONLY_FOLDER, exist_ok=True)
             path.parent.mkdir(OWNER_ONLY_FOLDER, exist_ok=True)
             with replacing(path, OWNER_ONLY_FILE) as partial:
                 yield partial
-            self.written_bytes += path.stat().st_size
+            self.written_bytes += path.stat().st_size if is_kept else 0
             self.fault = None
         except OSError as error:
             self.fault = str(error.strerror)
             raise
+
+    def check(self) -> None:
+        """Keep `fault` true between pictures: a full disk shows before one is lost, and so does a mended one."""
+        try:
+            self.check_room()
+        except OSError as error:
+            self.fault = str(error.strerror)
+            return
+        if self.fault:
+            with suppress(OSError):
+                with self.writing(probe := self.folder / "probe" / "probe", is_kept=False) as file:
+                    file.write_bytes(b"?")
+                shutil.rmtree(probe.parent)
 
     def folders(self) -> list[Folder]:
         """Oldest first."""
@@ -62,6 +88,7 @@ class Media:
                     found.append(Folder(entry.stat().st_mtime, size_bytes, Path(entry)))
         return sorted(found)
 
-    def _check_room(self) -> None:
-        if shutil.disk_usage(self.folder.parent).free < RESERVE_BYTES:
+    def check_room(self) -> None:
+        self.free_bytes = shutil.disk_usage(self.folder.parent).free
+        if self.free_bytes < RESERVE_BYTES:
             raise OSError(errno.ENOSPC, "the disk is full")

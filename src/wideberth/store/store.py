@@ -3,23 +3,29 @@
 import errno
 import json
 import sqlite3
+import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 from wideberth.core.errors import InputError
 from wideberth.core.files import OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, write_atomically
+from wideberth.site.editing import SiteRenames
+from wideberth.site.schema import Site
 from wideberth.store import records
 from wideberth.store.database import Database, StoreError
 from wideberth.store.feedback import Feedback
 from wideberth.store.media import Media
-from wideberth.store.retention import Retention
+from wideberth.store.retention import Retention, TrustedClock
 from wideberth.store.timeline import Timeline
 from wideberth.store.writer import StoreWriter
 
 BALLAST_BYTES = 1_000_000
 """SQLite needs a little room even to open. This file holds that room, and gives it up if the disk is full."""
+CLOCK_SETTING, CHANNELS_SETTING = "trusted_clock", "channel_keys"
+WAIT_S, RENAME_WAIT_S = 2.0, 0.25
 
 
 class Store:
@@ -28,38 +34,95 @@ class Store:
         self.database, self.media = Database(folder), Media(folder / "media")
         self.writer, self.timeline = StoreWriter(self.database), Timeline(self.database)
         self.feedback = Feedback(folder / "feedback")
-        self.retention = Retention(self.database, self.writer, self.media)
-        self._lock = _lock_folder(folder)
-        ballast = folder / "ballast"
+        self.folder, self._ballast, self._lock = folder, folder / "ballast", _lock_folder(folder)
+        self._fresh_starts = 0
         try:
-            if not self.writer.open():
-                ballast.unlink(missing_ok=True)
+            if self.writer.open():
+                self._keep_ballast()
+            else:
+                self._ballast.unlink(missing_ok=True)
                 self.writer.open()
-            elif not ballast.exists():
-                with suppress(OSError):
-                    write_atomically(ballast, bytes(BALLAST_BYTES), OWNER_ONLY_FILE)
         except InputError:
             self.close()
             raise
+        self._settings: dict[str, Any] = {}
+        newest_s = None
+        with suppress(StoreError):
+            self._settings = {name: json.loads(text) for name, text in self.database.rows("SELECT * FROM settings")}
+            newest_s = self.database.rows("SELECT max(unix_s) FROM events")[0][0]
+        unix_s, doubted_s = self.setting(CLOCK_SETTING, (newest_s or time.time(), 0.0))
+        clock = TrustedClock(unix_s, doubted_s, partial(self.set_setting, CLOCK_SETTING))
+        self.retention = Retention(self.database, self.writer, self.media, clock)
         self.writer.start()
+        clock.now_unix_s()  # saved before any event is stored by a clock that may be wrong
 
     @property
     def fault(self) -> str | None:
         return self.writer.fault or self.media.fault
 
+    @property
+    def channel_keys(self) -> dict[str, str]:
+        """By name, the key under which a channel is owed events. It outlives a rename, and is never used again."""
+        return dict(self.setting(CHANNELS_SETTING, {}))
+
     def setting(self, name: str, default: Any) -> Any:
-        with suppress(StoreError):
-            for (text,) in self.database.rows("SELECT json FROM settings WHERE name = ?", name):
-                return json.loads(text)
-        return default
+        return self._settings.get(name, default)
 
     def set_setting(self, name: str, value: Any) -> None:
+        self._settings[name] = value
         self.writer.write(partial(records.set_setting, name=name, value=value))
 
+    def follow(self, site: Site, renames: SiteRenames) -> None:
+        """Take the site as it now is. What is stored about a thing goes with it to its new name."""
+        for camera, shapes in renames.shapes.items():
+            for key, names in shapes.items():
+                for old, new in names.items():
+                    is_line = key == "lines"
+                    self.writer.write(partial(records.rename_place, camera=camera, old=old, new=new, is_line=is_line))
+        for old, new in renames.cameras.items():
+            self.writer.write(partial(records.rename_camera, old=old, new=new))
+        known = self.setting(CHANNELS_SETTING, None) or {}
+        if CHANNELS_SETTING not in self._settings:  # version 1 owed events by name
+            known = {name: name for name in site.notify}
+        known = {renames.channels.get(name, name): key for name, key in known.items()}
+        keys = {name: known.get(name) or token_hex(8) for name in site.notify}
+        if keys != self.setting(CHANNELS_SETTING, None):
+            self.set_setting(CHANNELS_SETTING, keys)
+        self.writer.catch_up(RENAME_WAIT_S)  # so that the next page that is read has the new names
+
+    def check(self) -> str | None:
+        """Call it often, to keep `fault` true. If the folder has been removed it begins a new one, and says so."""
+        if self.database.was_removed and not self.writer.fault:
+            self.writer.write(lambda _: None, WAIT_S)
+        loss = None
+        if self.writer.fresh_starts != self._fresh_starts:
+            self._fresh_starts, loss = self.writer.fresh_starts, "the stored events were removed; a new store was begun"
+            for name, value in list(self._settings.items()):
+                self.set_setting(name, value)
+            if self._lock:
+                self._lock.close()
+            with suppress(InputError):  # the writer's fault then names the cause
+                self._lock = _lock_folder(self.folder)
+        self.media.check()
+        if not self.fault:
+            self._keep_ballast()
+        return loss
+
     def close(self) -> None:
-        self.writer.close()
+        """Raises StoreError if changes are lost because the disk refuses them to the last."""
+        if self.fault:
+            with suppress(OSError):
+                self._ballast.unlink()
+        unwritten = self.writer.close()
         if self._lock:
             self._lock.close()
+        if unwritten:
+            raise StoreError(f"{self.folder}: {unwritten} changes could not be stored, and are lost: {self.fault}")
+
+    def _keep_ballast(self) -> None:
+        if self.folder.is_dir() and not self._ballast.exists():
+            with suppress(OSError):
+                write_atomically(self._ballast, bytes(BALLAST_BYTES), OWNER_ONLY_FILE)
 
 
 def _lock_folder(folder: Path) -> sqlite3.Connection | None:

@@ -13,7 +13,12 @@ from wideberth.store.incident import Incident
 
 EXPORT_PAGE = 5000
 MAX_OPEN_COUNTED = 1000
-_INCIDENT = "id, unix_s, last_unix_s, entries, width_px, height_px, json, verdict"
+NAMED_JSON = (
+    "(SELECT json_replace(json, '$.camera', camera, '$.zone', place, '$.line', place)"
+    " FROM (SELECT topic AS own, camera, place FROM topics) WHERE own = topic)"
+)
+"""The event of a row that has `topic` and `json`, with the names that its camera and its zone or line have now."""
+_INCIDENT = f"id, unix_s, last_unix_s, entries, width_px, height_px, {NAMED_JSON}, verdict, outline"
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,8 @@ class Timeline:
 
     def events(self, wanted: Filter, limit: int, before: str | None = None) -> list[Event]:
         """Newest first. `before` is the id of the last one on the previous page."""
-        return [Event.from_json(text) for (text,) in self._page("events", "by_topic", "json", wanted, limit, before)]
+        rows = self._page("events", "by_topic", NAMED_JSON, wanted, limit, before)
+        return [Event.from_json(text) for (text,) in rows]
 
     def incidents(
         self, wanted: Filter, limit: int, before: str | None = None, *, only_open: bool = False
@@ -71,7 +77,7 @@ class Timeline:
         """Oldest first, a page at a time, so that a slow reader holds neither memory nor the database."""
         (topics, values), (since_s, until_s), last_row = wanted.topics(), wanted.span_s, -1
         query = (
-            f"SELECT unix_s, row, json FROM events INDEXED BY events_by_time WHERE {topics}"
+            f"SELECT unix_s, row, {NAMED_JSON} FROM events INDEXED BY events_by_time WHERE {topics}"
             " AND unix_s >= ? AND unix_s < ? AND (unix_s > ? OR row > ?) ORDER BY unix_s, row LIMIT ?"
         )
         while rows := self._database.rows(query, *values, since_s, until_s, since_s, last_row, EXPORT_PAGE):
@@ -80,11 +86,15 @@ class Timeline:
 
     def events_after(self, event_id: str, limit: int) -> list[Event]:
         """In the order in which they were stored."""
-        query = "SELECT json FROM events WHERE row > (SELECT row FROM events WHERE id = ?) ORDER BY row LIMIT ?"
+        query = (
+            f"SELECT {NAMED_JSON} FROM events WHERE row > (SELECT row FROM events WHERE id = ?) ORDER BY row LIMIT ?"
+        )
         return [Event.from_json(text) for (text,) in self._database.rows(query, event_id, limit)]
 
     def owed_to(self, channel: str, limit: int) -> list[Event]:
-        query = "SELECT json FROM outbox JOIN events ON id = event WHERE channel = ? ORDER BY outbox.rowid LIMIT ?"
+        query = (
+            f"SELECT {NAMED_JSON} FROM outbox JOIN events ON id = event WHERE channel = ? ORDER BY outbox.rowid LIMIT ?"
+        )
         return [Event.from_json(text) for (text,) in self._database.rows(query, channel, limit)]
 
     def _page(self, table: str, index: str, columns: str, wanted: Filter, limit: int, before: str | None) -> list[Any]:
@@ -103,5 +113,6 @@ class Timeline:
 
 
 def _incident(row: Any) -> Incident:
-    id_, unix_s, last_unix_s, entries, width_px, height_px, text, verdict = row
-    return Incident(id_, unix_s, last_unix_s, entries, (width_px, height_px), Event.from_json(text), verdict)
+    id_, unix_s, last_unix_s, entries, width_px, height_px, text, verdict, outline = row
+    corners = outline and tuple(map(tuple, json.loads(outline)))
+    return Incident(id_, unix_s, last_unix_s, entries, (width_px, height_px), Event.from_json(text), verdict, corners)

@@ -31,6 +31,8 @@ class StoreWriter:
         self.fault: str | None = None
         self.lost = 0
         """Changes for which there was no room in memory either."""
+        self.fresh_starts = 0
+        """How often the database was found removed, and a new one begun."""
 
     def open(self) -> bool:
         try:
@@ -60,7 +62,8 @@ class StoreWriter:
             self._changed.wait_for(lambda: self._written >= turn or self.fault, wait_s)
             return self._written >= turn
 
-    def close(self) -> None:
+    def close(self) -> int:
+        """Gives how many changes the disk still refused."""
         with self._changed:
             self._closing = True
             self._changed.notify_all()
@@ -68,6 +71,7 @@ class StoreWriter:
             self._thread.join()
         if self._connection:
             self._connection.close()
+        return len(self._waiting)
 
     def _keep_writing(self) -> None:
         while True:
@@ -75,7 +79,7 @@ class StoreWriter:
                 if self.fault:
                     self._changed.wait_for(lambda: self._closing, RETRY_S)
                 self._changed.wait_for(lambda: self._waiting or self._closing)
-                batch = list(islice(self._waiting, BATCH))
+                batch, is_last_try = list(islice(self._waiting, BATCH)), self._closing
             fault = self._commit(batch) if batch else None
             with self._changed:
                 self.fault = fault
@@ -84,11 +88,14 @@ class StoreWriter:
                     for _ in batch:
                         self._waiting.popleft()
                 self._changed.notify_all()
-                if self._closing and (fault or not self._waiting):
+                if is_last_try and (fault or not self._waiting):
                     return
 
     def _commit(self, batch: list[Change]) -> str | None:
         try:
+            if self._connection and self._database.was_removed:
+                self._connection.close()
+                self._connection, self.fresh_starts = None, self.fresh_starts + 1
             self._connection = self._connection or self._database.open_for_writing()
             with self._connection:
                 for change in batch:

@@ -7,7 +7,7 @@ from pydantic import Field
 from wideberth.console.context import Acting, Body
 from wideberth.console.grid import metre_grid
 from wideberth.service.arming import MAX_DISARM_S
-from wideberth.service.setup import EDITABLE_KEYS, Setup
+from wideberth.service.setup import EDITABLE_KEYS, Setup, Shapes
 from wideberth.site.camera import Side
 from wideberth.site.editing import is_editable
 from wideberth.site.shapes import GroundPoints, fit_ground
@@ -24,6 +24,10 @@ class Source(Body):
 
 class NewCamera(Source):
     name: str
+
+
+class NewName(Body):
+    name: str = Field(min_length=1)
 
 
 class Zones(Body):
@@ -48,14 +52,14 @@ def add_camera(camera: NewCamera, operator: Acting) -> dict[str, str]:
 @router.get("/cameras/{name}")
 def camera_settings(name: str, operator: Acting) -> dict[str, Any]:
     """Its keys as in the site file, without its source."""
-    camera = operator.camera(name)
-    settings = camera.settings.model_dump(
+    camera = operator.camera(name).spec.camera
+    settings = camera.model_dump(
         mode="json", by_alias=True, include=set(EDITABLE_KEYS), exclude={"zones": {"__all__": {"schedule"}}}
     )
     return {
         "settings": settings,
-        "scheduled_zones": [zone for zone, rules in camera.settings.zones.items() if rules.schedule],
-        "source_is_editable": is_editable(camera.settings.source),
+        "scheduled_zones": [zone for zone, rules in camera.zones.items() if rules.schedule],
+        "source_is_editable": is_editable(str(camera.source)),
     }
 
 
@@ -63,6 +67,18 @@ def camera_settings(name: str, operator: Acting) -> dict[str, Any]:
 def change_camera(name: str, patch: dict[str, Any], operator: Acting) -> None:
     """A JSON merge patch over the camera's keys in the site file."""
     Setup(operator).change_camera(name, patch)
+
+
+@router.post("/cameras/{name}/rename", status_code=204)
+def rename_camera(name: str, new: NewName, operator: Acting) -> None:
+    """Its history, its arming and the channels' filters follow."""
+    Setup(operator).rename_camera(name, new.name)
+
+
+@router.post("/cameras/{name}/{shapes}/{shape:path}/rename", status_code=204)
+def rename_shape(name: str, shapes: Shapes, shape: str, new: NewName, operator: Acting) -> None:
+    """A zone or a line. Its history, its counts, its arming and the channels' filters follow."""
+    Setup(operator).rename_shape(name, shapes, shape, new.name)
 
 
 @router.put("/cameras/{name}/source", status_code=204)

@@ -4,6 +4,7 @@ from fastapi import APIRouter, HTTPException
 from pydantic import Field
 
 from wideberth.console.context import Acting, Body
+from wideberth.console.routes.cameras import NewName
 from wideberth.service.setup import Setup
 
 router = APIRouter(prefix="/api/channels", tags=["channels"])
@@ -25,6 +26,12 @@ def add_channel(channel: NewChannel, operator: Acting) -> dict[str, str | None]:
 def send_test(name: str, operator: Acting) -> None:
     if fault := operator.test(name):
         raise HTTPException(502, fault)
+
+
+@router.post("/{name:path}/rename", status_code=204)
+def rename_channel(name: str, new: NewName, operator: Acting) -> None:
+    """It keeps what it is owed."""
+    Setup(operator).rename_channel(name, new.name)
 
 
 @router.delete("/{name:path}", status_code=204)

@@ -7,9 +7,6 @@ from fastapi import APIRouter, HTTPException, Query, Response
 
 from wideberth.console.context import Acting
 from wideberth.pipeline.privacy import MAX_SHOWN_SIDE_PX
-from wideberth.runtime.job import WorkerLostError
-from wideberth.service.camera_task import CameraTask
-from wideberth.service.live_pictures import LivePicture
 
 WAIT_FOR_FRAME_S, POLL_S = 0.5, 0.03
 
@@ -20,7 +17,7 @@ SidePx = Annotated[int, Query(gt=0, description="The picture's longest side, rou
 @router.get("/frame.jpg", response_class=Response)
 async def frame(name: str, operator: Acting, side_px: SidePx = MAX_SHOWN_SIDE_PX) -> Response:
     """The newest picture, with nothing drawn on it. The header `age` has its age in seconds."""
-    picture = await _newest(operator.camera(name), side_px, after=None, with_map=False)
+    picture = await asyncio.wrap_future(operator.camera(name).preview(side_px))
     if picture is None:
         raise HTTPException(503, "the camera has sent no picture yet")
     return Response(picture.jpeg, headers={"age": str(int(picture.age_s))}, media_type="image/jpeg")
@@ -36,7 +33,7 @@ async def view(
 ) -> dict[str, Any] | Response:
     """The newest picture together with the people in it, in pixels of the source frame."""
     camera, deadline_s = operator.camera(name), time.monotonic() + WAIT_FOR_FRAME_S
-    while not (picture := await _newest(camera, side_px, after, with_map)):
+    while not (picture := await asyncio.wrap_future(camera.preview(side_px, after, with_map=with_map))):
         if time.monotonic() > deadline_s:
             return Response(status_code=204)
         await asyncio.sleep(POLL_S)
@@ -47,15 +44,6 @@ async def view(
         "map": picture.map_jpeg and _data_url(picture.map_jpeg),
         **picture.contents,
     }
-
-
-async def _newest(camera: CameraTask, side_px: int, after: int | None, with_map: bool) -> LivePicture | None:
-    if camera.is_silent:
-        return None
-    try:
-        return await asyncio.wrap_future(camera.ask("picture", side_px, after, with_map))
-    except WorkerLostError:
-        return None
 
 
 def _data_url(jpeg: bytes) -> str:

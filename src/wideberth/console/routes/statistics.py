@@ -1,15 +1,11 @@
-from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
 from wideberth.console.context import Acting, Console, Wanted, unix_s
-from wideberth.runtime.job import WorkerLostError
 from wideberth.store import statistics
 from wideberth.store.records import COUNT_STEP_S
-
-WORKER_WAIT_S = 2.0
 
 router = APIRouter(prefix="/api", tags=["statistics"])
 
@@ -26,8 +22,6 @@ def counts(
 @router.get("/cameras/{name}/heat")
 def heat(name: str, operator: Acting, since: datetime | None = None) -> dict[str, Any]:
     """For each cell of a grid over the picture, row by row, the seconds for which people stood in it."""
-    camera, unsaved_s = operator.camera(name), 0.0
-    with suppress(WorkerLostError, TimeoutError):
-        unsaved_s = camera.ask("unsaved_heat_s").result(WORKER_WAIT_S)
+    unsaved_s = operator.service.archive.unsaved_heat_s(operator.camera(name))
     saved_s = statistics.heat_s(operator.service.store.database, name, unix_s(since) or 0.0)
     return {"seconds": (saved_s + unsaved_s).round(1).tolist()}

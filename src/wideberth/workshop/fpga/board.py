@@ -8,7 +8,6 @@ Wideberth's runtime, but neither torch nor an inference engine.
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
@@ -19,11 +18,8 @@ from wideberth.core.card import ModelCard
 from wideberth.core.errors import InputError
 from wideberth.core.event import Event
 from wideberth.perception.detect.detector import Detector
-from wideberth.pipeline.camera import CameraPipeline
-from wideberth.pipeline.live import LiveCamera
+from wideberth.runtime import run
 from wideberth.site.load import load_site
-from wideberth.video.live import LiveSource
-from wideberth.video.sources import open_source
 
 DESCRIPTION_FILE = "accelerator.json"
 Predict = Callable[[np.ndarray], np.ndarray]
@@ -65,18 +61,7 @@ def watch(site_file: Path, detector: Detector) -> Iterator[Event]:
     site = load_site(site_file)
     if len(site.cameras) != 1:
         raise InputError(f"{site_file}: one board watches one camera, and this site has {len(site.cameras)}")
-    [(name, camera)] = site.cameras.items()
-    source = open_source(camera, site.folder)
-    if isinstance(source, LiveSource):
-        live = LiveCamera(name, camera, source, detector)
-        with closing(source):
-            source.start()
-            while not source.ended:
-                yield from live.step()[0]
-    else:
-        pipeline = CameraPipeline(name, camera, detector, source.size_px)
-        for frame in source.frames():
-            yield from pipeline.process(frame).events
+    return run.watch(site_file, model=detector)
 
 
 def main(arguments: list[str]) -> int:

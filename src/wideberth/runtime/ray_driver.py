@@ -1,4 +1,4 @@
-"""The program that is Ray's driver. It carries orders and reports between its parent and the actors."""
+"""The program that is Ray's driver. It carries commands and messages between its parent and the actors."""
 
 import logging
 import os
@@ -13,74 +13,74 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from wideberth.runtime.actor import CameraWorker
 from wideberth.runtime.child import Parent
+from wideberth.runtime.worker import WorkerActor
 
-SEATS_EVERY_S = 1.0
+SLOTS_EVERY_S = 1.0
 
 
-class Relay:
+class RayDriver:
     def __init__(self, parent: Parent) -> None:
         self._parent = parent
         self._nodes: dict[str, str] = {}
-        """Each seat's node id."""
-        self._orders: dict[int, SimpleQueue[bytes | None]] = {}
+        """Each slot's node id."""
+        self._commands: dict[int, SimpleQueue[bytes | None]] = {}
 
     def hear(self, message: tuple[Any, ...]) -> None:
         """Whatever calls Ray has a thread of its own, so that the parent's death is always noticed."""
         match message:
             case "join", address, threads:
                 _start(self._join, address, threads)
-            case "open", number, seat:
-                self._orders[number] = SimpleQueue()
-                _start(self._run_actor, number, seat, self._orders[number])
-            case "post", number, order if number in self._orders:
-                self._orders[number].put(order)
-            case "kill", number if number in self._orders:
-                self._orders.pop(number).put(None)
+            case "open", number, slot:
+                self._commands[number] = SimpleQueue()
+                _start(self._run_actor, number, slot, self._commands[number])
+            case "post", number, command if number in self._commands:
+                self._commands[number].put(command)
+            case "kill", number if number in self._commands:
+                self._commands.pop(number).put(None)
 
     def _join(self, address: str, threads: int) -> None:
         try:
             ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
             while True:
-                self._parent.send(("seats", self._seats(threads)))
-                time.sleep(SEATS_EVERY_S)
+                self._parent.send(("slots", self._slots(threads)))
+                time.sleep(SLOTS_EVERY_S)
         except Exception as error:
             self._parent.send(("refused", _explain(error)))
             os._exit(1)
 
-    def _seats(self, threads: int) -> list[str]:
+    def _slots(self, threads: int) -> list[str]:
         """The first of every node, then the second, and so on, which spreads the workers over the machines."""
-        seats = sorted(
+        slots = sorted(
             (index, node["NodeManagerAddress"], node["NodeID"])
             for node in ray.nodes()
             if node["Alive"] and (cpus := node["Resources"].get("CPU"))
             for index in range(max(int(cpus) // threads, 1))
         )
-        nodes = {f"{host} (node {node[:8]}, worker {index + 1})": node for index, host, node in seats}
+        nodes = {f"{host} (node {node[:8]}, worker {index + 1})": node for index, host, node in slots}
         self._nodes |= nodes
         return list(nodes)
 
-    def _run_actor(self, number: int, seat: str, orders: SimpleQueue[bytes | None]) -> None:
+    def _run_actor(self, number: int, slot: str, commands: SimpleQueue[bytes | None]) -> None:
         # It reserves no CPU: Ray would otherwise keep a camera waiting, unwatched, behind other jobs.
-        # Nor does Ray restart it, since only the driver knows where each of its jobs has got to.
-        place = NodeAffinitySchedulingStrategy(self._nodes[seat], soft=False)
+        # Nor does Ray restart it, since only the driver knows where each of its cameras has got to.
+        place = NodeAffinitySchedulingStrategy(self._nodes[slot], soft=False)
         try:
             options = {"num_cpus": 0, "max_concurrency": 2, "scheduling_strategy": place}
-            actor: Any = ray.remote(CameraWorker).options(**options).remote()
+            actor: Any = ray.remote(WorkerActor).options(**options).remote()
         except RayError as error:
             self._report_loss(number, error)
             return
         _start(self._collect, number, actor)
         with suppress(RayError):  # `_collect` reports it
-            while order := orders.get():
-                ray.get(actor.post.remote(order))  # one at a time: an actor with threads keeps no order
+            while command := commands.get():
+                ray.get(actor.post.remote(command))  # one at a time: an actor with threads keeps no order
         ray.kill(actor)
 
     def _collect(self, number: int, actor: Any) -> None:
         try:
             while True:
-                self._parent.send(("reports", number, ray.get(actor.collect.remote())))
+                self._parent.send(("messages", number, ray.get(actor.collect.remote())))
         except RayError as error:
             self._report_loss(number, error)
 
@@ -103,4 +103,4 @@ def _start(work: Callable[..., None], *arguments: object) -> None:
 if __name__ == "__main__":
     parent = Parent()
     os.dup2(1, 2)  # to nowhere: Ray prints pages of stack when its head is lost, and keeps them in its own logs too
-    parent.listen(Relay(parent).hear)
+    parent.listen(RayDriver(parent).hear)

@@ -1,16 +1,16 @@
 """Grouping one camera's events into incidents. It does no I/O."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from wideberth.core.event import ALARM_KINDS, Event, ZoneState
+from wideberth.core.kinds import EVENT_KINDS
+from wideberth.site.scene import Scene
 from wideberth.store.incident import Incident
 
 QUIET_S = 10.0
 """A place that has been clear for this long starts a new incident."""
 MAX_LENGTH_S = 3600.0
-NOTABLE_KINDS = (*ALARM_KINDS, "too_close", "offline", "tamper")
-"""These open an incident, or call for attention to one again. Other events only join one."""
 ENDINGS = {"online": "offline", "tamper_cleared": "tamper"}
 
 Place = tuple[str, str]
@@ -27,8 +27,20 @@ class Incidents:
     def __init__(self) -> None:
         self._open: dict[Place, _Open] = {}
 
+    def rename_zones(self, names: Mapping[str, str]) -> None:
+        for (noun, name), entry in [(place, self._open.pop(place)) for place in list(self._open)]:
+            if noun == "zone" and name in names:
+                name = names[name]
+                entry.incident = replace(entry.incident, lead=replace(entry.incident.lead, zone=name))
+            self._open[noun, name] = entry
+
     def update(
-        self, events: Sequence[Event], zones: Sequence[ZoneState], size_px: tuple[int, int], now_s: float
+        self,
+        events: Sequence[Event],
+        zones: Sequence[ZoneState],
+        size_px: tuple[int, int],
+        now_s: float,
+        scene: Scene | None = None,
     ) -> tuple[list[Event], list[Incident]]:
         """The events with their incidents named, and the incidents to which something notable has happened."""
         for place, entry in list(self._open.items()):
@@ -36,9 +48,16 @@ class Incidents:
                 del self._open[place]
         named, changed = [], {}
         for event in events:
-            place = ("zone", event.zone) if event.zone else (ENDINGS.get(event.kind, event.kind), "")
-            if event.kind in NOTABLE_KINDS:
-                incident = changed[place] = self._add(place, event, size_px, now_s)
+            is_in_zone = event.zone and ENDINGS.get(event.kind, event.kind) not in ENDINGS.values()
+            place = (
+                ("zone", event.zone or "") if is_in_zone else (ENDINGS.get(event.kind, event.kind), event.line or "")
+            )
+            if EVENT_KINDS[event.kind].opens_incident:
+                incident = self._add(place, event, size_px, now_s)
+                if scene and event.zone in scene.outlines_xy:
+                    corners = scene.outlines_xy[event.zone].round(1).tolist()
+                    incident = replace(incident, outline=tuple(map(tuple, corners)))
+                changed[place] = incident
                 event = replace(event, incident=incident.id)
             elif place in self._open:
                 event = replace(event, incident=self._open[place].incident.id)

@@ -1,0 +1,54 @@
+"""`watch` from Python, and over many recordings."""
+
+import json
+
+import numpy as np
+import pytest
+from service.results import results
+from service.running import camera_keys, write_site
+from service.stage import ZONE, RedDetectors, find_red
+
+import wideberth
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("model", [RedDetectors().detector, lambda rgb: find_red(rgb[None])[0][0]])
+def test_watch_takes_a_dict_and_a_detector_or_a_function(entry_film, model):
+    camera = {"source": entry_film, "zones": {"pit": {"polygon": np.array(ZONE), "warn_seconds": 0}}}
+    events = wideberth.watch({"cameras": {"a": camera, "b": camera}}, model=model)
+    assert sorted((event.camera, event.kind) for event in events) == [("a", "intrusion"), ("b", "intrusion")]
+    with pytest.raises(wideberth.InputError, match="stays in this process"):
+        wideberth.watch({"cameras": {"a": camera}}, model=model, workers=2)
+    with pytest.raises(wideberth.InputError, match="did you mean 'cameras'"):
+        wideberth.watch({"camera": {"a": camera}})
+
+
+def test_an_interrupted_run_marks_what_is_unwatched_and_goes_on(entry_film, tmp_path, cli):
+    site, out = write_site(tmp_path, {name: camera_keys(entry_film) for name in "abc"}), tmp_path / "out"
+
+    def run(folder, find=find_red, **options):
+        return wideberth.watch(site, out=folder, model=RedDetectors(find).detector, **{"tracks": True, **options})
+
+    def fail_in_b(batch):
+        if interrupted.cameras["b"].summary.events:
+            raise RuntimeError("power cut")
+        return find_red(batch)
+
+    interrupted = run(out, fail_in_b)
+    with pytest.raises(RuntimeError, match="power cut"):
+        list(interrupted)
+    summaries = json.loads((out / "summary.json").read_text())["cameras"]
+    assert [summary["finished"] for summary in summaries.values()] == [True, False, False]
+    assert "not watched" in summaries["c"]["fault"]
+    (tmp_path / "truth.txt").write_text("4.4\n")
+    refused = cli("score", site, out, "truth.txt", "--camera", "c")
+    assert (refused.code, "run it again" in refused.err) == (2, True)
+    with pytest.raises(wideberth.InputError, match="already holds results"):
+        run(out, tracks=False)
+
+    assert {event.camera for event in run(out)} == {"b", "c"}
+    assert results(out, "a") == results(out, "b") == results(out, "c")
+    assert results(out, "a").events
+    with pytest.raises(wideberth.InputError, match="already holds results"):
+        run(out)
