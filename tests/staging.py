@@ -37,6 +37,15 @@ def person(x, y, id=1, **details):
     return Track(id, box_at(x, y), **details)
 
 
+def lying(x, y, id=1, **details):
+    """120 pixels long, with the middle of the body at the point."""
+    return Track(id, (x - 60, y - 20, x + 60, y + 20), lying=True, **details)
+
+
+def vehicle(x, y, id=1, **details):
+    return Track(id, box_at(x, y, 80, 160), label="vehicle", is_vehicle=True, **details)
+
+
 def scene_of(**camera):
     return Scene.fit(Camera.model_validate({"source": "none", **camera}), SIZE)
 

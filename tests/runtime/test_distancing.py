@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from staging import FLAT_GROUND, SQUARE, Stage, person
+from staging import FLAT_GROUND, SQUARE, Stage, person, vehicle
 
 
 def square(**distancing):
@@ -41,3 +41,14 @@ def test_companions_may_be_let_be_even_once_they_stop(allow, speed_px_s, events)
         return [person(100 + speed_px_s * min(t, 5), y, id) for id, y in ((1, 450), (2, 490))]
 
     assert len(square(allow_companions=allow).judge(pair, 10)) == events
+
+
+@pytest.mark.parametrize("other", [vehicle(550, 450, 2), person(550, 450, 2, confidence=0.4)])
+def test_nobody_is_too_close_to_a_vehicle_or_a_doubtful_track(other):
+    assert square().judge(lambda t: [person(500, 450, 1), other], 3) == []
+
+
+def test_an_edit_does_not_announce_a_pair_again():
+    stage, pair = square(), [person(500, 450, 1), person(550, 450, 2)]
+    assert len(stage.judge(lambda t: pair, 3)) == 1
+    assert stage.edit(ground=FLAT_GROUND, distancing={"min_metres": 3}) + stage.judge(lambda t: pair, 3) == []

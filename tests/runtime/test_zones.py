@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from staging import SLANTED_GROUND, SQUARE, Stage, box_at, kinds, person
+from staging import SLANTED_GROUND, SQUARE, Stage, box_at, kinds, lying, person, vehicle
+
+from wideberth.core.wording import sentence
 
 
 def yard(classes=("person",), fps=10, **zone):
@@ -90,22 +92,40 @@ def test_coming_back_is_a_second_visit():
     assert kinds(events) == ["intrusion", "exit"] * 2
 
 
-def test_a_post_alarms_once_in_hours_and_never_hides_a_person():
-    stage, events = yard(), []
-    for _ in range(40):
-        events += stage.play(lambda t: [box_at(500, 450)], 1.5) + stage.play(lambda t: [], 6)
-        stage.time_s += 600
-    assert kinds(events, "intrusion") == ["intrusion"]
-    start_s = stage.time_s
-    assert "intrusion" in kinds(stage.play(lambda t: [box_at(min(300 + 100 * (t - start_s), 500), 450)], 5))
+def post(t):
+    """Seen for 2 s in every 8, under a new id each time."""
+    return [person(500, 450, id=100 + int(t // 8), fixture=True)] * (t % 8 < 2)
 
 
-def test_whatever_appears_at_a_known_post_alarms_once_it_moves():
+def test_a_post_alarms_once_in_days():
+    stage, events = yard(loiter_seconds=5), []
+    for _ in range(10):
+        events += stage.judge(post, 8)
+        stage.time_s += 2 * 86_400
+    assert kinds(events) == ["intrusion", "exit"]
+    stage.judge(post, 1)
+    assert status(stage) == "warning"
+
+
+@pytest.mark.parametrize("at_s", [2.5, 6, 9, 10.5], ids=["as it fades", "alone", "beside it", "as it fades again"])
+def test_someone_who_appears_on_a_post_and_stands_still_alarms(at_s):
+    events = yard().judge(lambda t: post(t) + [person(500, 450)] * (t >= at_s), 20)
+    assert [event.tracks for event in events if event.kind == "intrusion"] == [(100,), (1,)]
+
+
+def test_a_known_post_alarms_once_it_proves_to_be_no_fixture():
     stage = yard()
-    stage.play(lambda t: [box_at(500, 450)] * (t < 2), 10)
-    assert stage.play(lambda t: [box_at(500, 450)], 2) == []
-    assert status(stage) == "alarm"
-    assert kinds(stage.play(lambda t: [box_at(500 + 50 * (t - 12), 450)], 1)) == ["intrusion"]
+    stage.judge(post, 9)
+    assert kinds(stage.judge(lambda t: [person(500, 450, id=101)], 1)) == ["intrusion"]
+
+
+def test_someone_as_still_as_a_post_alarms_at_arming_and_reconnection():
+    stage = yard()
+    stage.judge(post, 16)
+    stage.judge(post, 8, disarmed={"yard"})
+    assert kinds(stage.judge(post, 16)) == ["intrusion", "exit"]
+    stage.restart()
+    assert kinds(stage.judge(post, 16)) == ["intrusion", "exit"]
 
 
 def test_a_mask_silences_a_post_for_good():
@@ -209,3 +229,146 @@ def test_someone_who_comes_into_the_picture_where_another_left_it_alarms():
         return [person(1290 - 100 * t, 450, id=2, velocity_px_s=(-100, 0))] * (t > 3)
 
     assert [event.tracks for event in Stage().judge(tracks, 4)] == [(1,), (2,)]
+
+
+def test_a_fall_is_one_alarm_and_one_person_down_for_each_time_down():
+    def tracks(t):
+        is_up = t < 2 or 10 < t < 11 or 20 < t < 25  # the first try to get up fails
+        return [person(500, 450) if is_up else lying(500, 450)]
+
+    events = yard().judge(tracks, 60)
+    assert kinds(events) == ["intrusion", "person_down", "person_down"]
+    assert [(event.time_s, event.duration_s) for event in events[1:]] == [(7, 5), (30, 5)]
+
+
+@pytest.mark.parametrize(("zone", "down_s"), [({}, 4), ({"down_seconds": 0}, 30), ({"down_seconds": 40}, 30)])
+def test_no_person_down_when_it_is_brief_or_switched_off(zone, down_s):
+    events = yard(**zone).judge(lambda t: [lying(500, 450) if 1 < t < 1 + down_s else person(500, 450)], 50)
+    assert kinds(events) == ["intrusion"]
+
+
+@pytest.mark.parametrize("zone", [{"allow": ["person"]}, {"alarm_on_entry": False}, {"min_stay_seconds": 60}])
+def test_anyone_who_is_down_alarms(zone):
+    stage = yard(**zone)
+    assert kinds(stage.judge(lambda t: [lying(500, 450, label_held_s=9)], 6))[1:] == ["person_down"]
+    assert status(stage) == "alarm"
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "inside"), [(500, 590, True), (385, 450, True), (500, 285, False), (350, 450, False), (500, 640, False)]
+)
+def test_someone_lying_is_where_their_body_is(x, y, inside):
+    assert kinds(yard().judge(lambda t: [lying(x, y)], 6)) == ["intrusion", "person_down"] * inside
+
+
+def test_the_alarm_holds_for_someone_who_falls_mostly_out_of_the_zone():
+    stage = yard()
+    events = stage.judge(lambda t: [person(410, 450) if t < 1 else lying(350, 450)], 60)
+    assert (kinds(events), status(stage)) == (["intrusion", "person_down"], "alarm")
+
+
+def test_the_alarm_holds_while_someone_on_the_ground_is_out_of_sight_and_hides_nobody():
+    def tracks(t):
+        return [lying(500, 450, id=1 + (t > 8))] * (not 8 < t < 25) + [person(500, 470, id=3)] * (t > 15)
+
+    events = yard().judge(tracks, 60)
+    assert [(e.kind, e.tracks) for e in events] == [("intrusion", (1,)), ("person_down", (1,)), ("intrusion", (3,))]
+
+
+def test_a_least_stay():
+    assert kinds(yard(min_stay_seconds=4).play(walker, 8)) == ["approach"]
+    stage = yard(min_stay_seconds=4)
+    assert stage.judge(lambda t: [person(500, 450, id=1 + (t > 2))], 3) == [] and status(stage) == "warning"
+    assert [(e.kind, e.time_s) for e in stage.judge(lambda t: [person(500, 450, id=2)], 3)] == [("intrusion", 4)]
+
+
+@pytest.mark.parametrize(("zone", "least"), [({"sensitivity": "high"}, 0.3), ({}, 0.5), ({"sensitivity": "low"}, 0.9)])
+def test_confidence_gates_the_start_of_a_visit_and_never_ends_it(zone, least):
+    stage = yard(**zone)
+    assert stage.judge(lambda t: [person(500, 450, confidence=least - 0.01)], 2) == []
+    assert status(stage) == "clear" and not stage.rules.standing.awaits_look
+    assert kinds(stage.judge(lambda t: [person(500, 450, confidence=least)], 0.1)) == ["intrusion"]
+    assert stage.judge(lambda t: [person(500, 450, confidence=0.1)], 10) == [] and status(stage) == "alarm"
+
+
+def test_warnings_need_normal_confidence():
+    def tracks(t):
+        return [person(100 + 100 * t, 450, velocity_px_s=(100, 0), confidence=0.4)]
+
+    assert kinds(yard(sensitivity="high").judge(tracks, 8)) == ["intrusion", "exit"]
+
+
+@pytest.mark.parametrize(
+    ("zone", "sentences", "counts"),
+    [
+        ({}, ["Someone entered yard"], (1, 0)),
+        ({"classes": ["vehicle"]}, ["A vehicle entered yard"] * 2 + ["2 vehicles are in yard"], (0, 2)),
+        ({"classes": ["person", "vehicle"]}, ["Someone entered yard"] + ["A vehicle entered yard"] * 2, (1, 2)),
+    ],
+)
+def test_classes_and_vehicles_are_never_people(zone, sentences, counts):
+    stage = yard(max_occupancy=1, **zone)
+    events = stage.judge(lambda t: [person(500, 450), vehicle(600, 450, id=2), vehicle(600, 550, id=3)], 3)
+    (state,) = stage.rules.standing.zones
+    assert (list(map(sentence, events)), (state.occupancy, state.vehicles)) == (sentences, counts)
+
+
+def test_a_parked_car_is_one_event_though_others_pass_and_hide_it():
+    def tracks(t):
+        parked = [vehicle(550, 450, id=1 + (t > 10))] * (not 10 < t < 20)
+        return parked + [vehicle(550 + 100 * (t - 11), 455, id=3, velocity_px_s=(100, 0))] * (11 < t < 15)
+
+    events = yard(classes=["vehicle"]).judge(tracks, 90)
+    assert [(event.kind, *event.tracks) for event in events] == [("intrusion", 1), ("intrusion", 3), ("exit", 3)]
+
+
+def test_a_person_does_not_take_over_a_vehicles_visit():
+    events = yard(classes=["person", "vehicle"]).judge(
+        lambda t: [vehicle(500, 450) if t < 1 else person(500, 450, 2)], 2
+    )
+    assert [event.label for event in events] == ["vehicle", "person"]
+
+
+@pytest.mark.parametrize(
+    ("allow", "track", "kind", "reason"),
+    [
+        ([], {"riding": True}, "intrusion", None),
+        (["rider"], {"riding": True}, "allowed_entry", None),
+        (["rider"], {}, "intrusion", "not_allowed"),
+        (["worker"], {"label": "worker", "label_held_s": 0.5}, "intrusion", "unconfirmed"),
+    ],
+)
+def test_an_intrusion_says_why_it_was_not_let_in(allow, track, kind, reason):
+    (event,) = yard(allow=allow).judge(lambda t: [person(500, 450, **track)], 1)
+    assert (event.kind, event.reason, "," in sentence(event)) == (kind, reason, reason is not None)
+
+
+def test_a_zone_for_crowding_alone_lets_the_first_five_be():
+    stage = yard(alarm_on_entry=False, max_occupancy=5)
+    assert kinds(stage.play(walker, 8)) == ["allowed_entry", "exit"]
+    crowd = [person(410 + 40 * i, 450, id=10 + i) for i in range(6)]
+    assert kinds(stage.judge(lambda t: crowd[:5], 9)) == ["allowed_entry"] * 5 and status(stage) == "clear"
+    assert kinds(stage.judge(lambda t: crowd, 9)) == ["allowed_entry", "overcrowded"] and status(stage) == "alarm"
+
+
+def test_a_zone_for_loitering_alone():
+    stage = yard(alarm_on_entry=False, loiter_seconds=5)
+    assert kinds(stage.judge(lambda t: [person(500, 450)], 4)) == ["allowed_entry"] and status(stage) == "clear"
+    assert kinds(stage.judge(lambda t: [person(500, 450)], 9)) == ["loitering"] and status(stage) == "alarm"
+
+
+@given(st.integers(1, 79))
+def test_an_edit_at_any_moment_changes_nothing_for_a_zone_that_stays(looks):
+    stage, far = yard(), {"polygon": [[0, 0], [90, 0], [90, 90]]}
+    events = stage.play(walker, looks / 10)
+    events += stage.edit({"zones": {"yard": "court"}}, zones={"yard": far, "court": {"polygon": SQUARE}})
+    assert kinds(events + (later := stage.play(walker, 8 - looks / 10))) == ["approach", "intrusion", "exit"]
+    assert {event.zone for event in later} <= {"court"}
+
+
+def test_a_zone_whose_name_goes_to_another_is_removed():
+    stage = Stage(zones={"a": {"polygon": SQUARE}, "b": {"polygon": SQUARE}})
+    stage.judge(lambda t: [person(500, 450)], 2)
+    (leaving,) = stage.edit({"zones": {"b": "a"}}, zones={"a": {"polygon": SQUARE}, "c": {"polygon": SQUARE}})
+    assert (leaving.kind, leaving.zone, leaving.reason) == ("exit", "a", "removed")
+    assert [(e.kind, e.zone) for e in stage.judge(lambda t: [person(500, 450)], 2)] == [("intrusion", "c")]

@@ -4,12 +4,14 @@ import cv2
 import numpy as np
 
 from wideberth.core.result import FrameResult
+from wideberth.core.track import Track
 from wideberth.drawing.plan import Plan
-from wideberth.drawing.style import CLOSE, LINE, PATH, PERSON, STATUS_COLOURS, outline, pixel, tag
+from wideberth.drawing.style import CLOSE, LINE, PATH, PERSON, STATUS_COLOURS, VEHICLE, outline, pixel, tag
 from wideberth.site.scene import Scene
 
 MIN_SIDE_PX, MAX_SIDE_PX = 640, 1280
 PLAN_WIDTH_SHARE = 0.75
+TAG_STEP_PX = 20
 
 
 class Overlay:
@@ -29,7 +31,7 @@ class Overlay:
         """RGB pixels."""
         canvas = view.frame.rgb(self._size_px).copy()
         self._draw_places(canvas, view)
-        self._draw_people(canvas, view)
+        self._draw_tracks(canvas, view)
         tag(canvas, f"{view.frame.time_s:.1f} s", (0, canvas.shape[0]), PERSON)
         return canvas if self._plan is None else np.hstack([canvas, self._plan.draw(view, self._ahead_s)])
 
@@ -42,23 +44,34 @@ class Overlay:
         for zone in view.zones:
             corners, colour = scene.outlines_xy[zone.name] * scale, STATUS_COLOURS[zone.status]
             outline(canvas, corners, colour, 0.22 if zone.status in ("warning", "alarm") else 0.1)
-            count = f" ({zone.occupancy})" if zone.occupancy else ""
+            vehicles = zone.vehicles and f"{zone.vehicles} vehicle{'s' * (zone.vehicles > 1)}"
+            inside = ", ".join(str(part) for part in (zone.occupancy, vehicles) if part)
+            count = f" ({inside})" if inside else ""
             tag(canvas, f"{zone.name}: {zone.status}{count}", corners[corners[:, 1].argmax()] + [0, 18], colour)
         for name, ends in scene.lines_xy.items():
             start, end = ends * scale
             cv2.arrowedLine(
                 canvas, pixel(start), pixel(end), LINE, 2, cv2.LINE_AA, tipLength=10 / np.hypot(*(end - start))
             )
-            rightwards, leftwards = view.line_counts[name].values()
-            tag(canvas, f"{name}: {rightwards} L-R, {leftwards} R-L", ends[ends[:, 1].argmax()] * scale + [0, 20], LINE)
+            by_class, at_xy = view.class_counts[name], ends[ends[:, 1].argmax()] * scale
+            at_xy[1] = min(at_xy[1], canvas.shape[0] - 1 - TAG_STEP_PX * len(by_class))
+            for row, (category, counts) in enumerate(by_class.items(), 1):
+                title, (rightwards, leftwards) = name if len(by_class) == 1 else f"{name}, {category}", counts.values()
+                tag(
+                    canvas,
+                    f"{title}: {rightwards} L-R, {leftwards} R-L",
+                    at_xy + np.array([0, TAG_STEP_PX * row]),
+                    LINE,
+                )
 
-    def _draw_people(self, canvas: np.ndarray, view: FrameResult) -> None:
+    def _draw_tracks(self, canvas: np.ndarray, view: FrameResult) -> None:
         feet = {track.id: np.multiply(track.foot_xy, self._scale) for track in view.tracks}
         for track in view.tracks:
             corners, foot = np.multiply(track.xyxy, self._scale), feet[track.id]
-            cv2.rectangle(canvas, pixel(corners[:2]), pixel(corners[2:]), PERSON, 1, cv2.LINE_AA)
-            tag(canvas, f"{track.id}" if track.label == "person" else f"{track.id} {track.label}", corners[:2], PERSON)
-            if not track.feet_cut_off:
+            colour = VEHICLE if track.is_vehicle else STATUS_COLOURS["alarm"] if track.lying else PERSON
+            cv2.rectangle(canvas, pixel(corners[:2]), pixel(corners[2:]), colour, 1 + track.lying, cv2.LINE_AA)
+            tag(canvas, _caption(track), corners[:2], colour)
+            if not (track.feet_cut_off or track.lying):
                 ahead = foot + np.multiply(track.velocity_px_s, self._ahead_s * self._scale)
                 cv2.line(canvas, pixel(foot), pixel(ahead), PATH, 2, cv2.LINE_AA)
                 cv2.circle(canvas, pixel(foot), 3, PATH, cv2.FILLED, cv2.LINE_AA)
@@ -66,3 +79,8 @@ class Overlay:
             if a in feet and b in feet:
                 cv2.line(canvas, pixel(feet[a]), pixel(feet[b]), CLOSE, 2, cv2.LINE_AA)
                 tag(canvas, f"{gap_m:.1f} m", (feet[a] + feet[b]) / 2 + [-20, 24], CLOSE)
+
+
+def _caption(track: Track) -> str:
+    words = track.id, track.label != "person" and track.label, track.riding and "riding", track.lying and "lying"
+    return " ".join(str(word) for word in words if word)

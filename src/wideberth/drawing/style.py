@@ -13,6 +13,7 @@ STATUS_COLOURS: dict[str, Colour] = {
     "unknown": (170, 130, 220),
 }
 PERSON: Colour = (255, 255, 255)
+VEHICLE: Colour = (255, 225, 120)
 PATH: Colour = (90, 200, 255)
 LINE: Colour = (200, 140, 255)
 CLOSE: Colour = (255, 110, 200)

@@ -1,6 +1,9 @@
 """Early warning: who is about to enter which zone."""
 
-from collections.abc import Sequence
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from statistics import median
 
 import numpy as np
 
@@ -20,6 +23,8 @@ ERROR_SHARE = 0.5
 MIN_SPEED = 0.1
 """Body heights a second. Slower than this, a velocity is mostly the box's jitter."""
 MAX_SPEED_ERROR = 0.35
+REACH_SHARE = 1.3
+"""A zone that is further than this many times the way covered in `warn_seconds` is not looked into."""
 REARM_S = 2.5
 """A person is warned of again only after their path has stayed off the zone for this long."""
 PATHS = 15
@@ -32,7 +37,8 @@ _SPREAD = np.concatenate([np.zeros((1, 2)), _HALF, -_HALF])
 
 class Approaches:
     def __init__(self, names: Sequence[str], polygons: Polygons, warn_seconds: Sequence[float]) -> None:
-        self._names, self._polygons, self._warn_s = names, polygons, np.array(warn_seconds, float)
+        self._names, self._polygons, self._warn_s = names, polygons, warn_seconds
+        self._reaches_s = [REACH_SHARE * seconds for seconds in warn_seconds]
         self._heading_in_s: dict[tuple[int, int], float] = {}
         """For each track and zone with a warning out, when the track was last heading in."""
 
@@ -45,38 +51,48 @@ class Approaches:
     def warned_zones(self) -> set[int]:
         return {zone for _, zone in self._heading_in_s}
 
-    def update(self, tracks: Sequence[Track], depths_px: np.ndarray, watched: np.ndarray, time_s: float) -> list[Event]:
-        """`watched` marks the pairs of track and zone for which an entry would raise an alarm."""
+    def update(
+        self,
+        tracks: Sequence[Track],
+        depths_px: list[list[float]],
+        would_alarm: Callable[[Track, int], bool],
+        time_s: float,
+    ) -> list[Event]:
         self._heading_in_s = {key: at_s for key, at_s in self._heading_in_s.items() if time_s - at_s < REARM_S}
-        if not tracks:
+        pairs, rows = [], []
+        for track, depths in zip(tracks, depths_px, strict=True):
+            speed, (error_x, error_y) = math.hypot(*track.velocity_px_s), track.speed_error_px_s
+            for zone, (depth_px, reach_s) in enumerate(zip(depths, self._reaches_s, strict=True)):
+                if 0 < -depth_px < speed * reach_s and _is_walking(track, speed) and would_alarm(track, zone):
+                    # Ground is foreshortened up the picture, so a turn moves the feet less that way.
+                    spread_x = math.hypot(ERROR_SHARE * error_x, TURNING * speed)
+                    spread_y = math.hypot(ERROR_SHARE * error_y, TURNING * speed * 0.5)
+                    pairs.append((track, zone))
+                    rows.append((track.foot_xy, track.velocity_px_s, (spread_x, spread_y)))
+        if not pairs:
             return []
-        table = np.array(
-            [
-                (*t.foot_xy, *t.velocity_px_s, *t.speed_error_px_s, t.height_px, t.feet_cut_off, t.unseen_s)
-                for t in tracks
-            ]
-        )
-        feet, velocities, errors, heights = table[:, :2], table[:, 2:4], table[:, 4:6], table[:, 6]
-        speeds = np.hypot(*velocities.T)
-        walking = (speeds > MIN_SPEED * heights) & (errors[:, 0] < MAX_SPEED_ERROR * heights) & (table[:, 7] == 0)
-        in_reach = (depths_px < 0) & (-depths_px < 1.3 * speeds[:, None] * self._warn_s)
-        rows, zones = np.nonzero(watched & in_reach & walking[:, None])
-        if not len(rows):
-            return []
-        # Ground is foreshortened up the picture, so a turn moves the feet less that way.
-        spreads = np.hypot(ERROR_SHARE * errors, TURNING * speeds[:, None] * [1.0, 0.5])
-        paths = velocities[:, None] + spreads[:, None] * _SPREAD
-        entries_s = self._polygons.steps_to_edge(zones, feet[rows], paths[rows])
-        chances = (entries_s <= self._warn_s[zones, None]).mean(1)
-        likely_s = np.sort(entries_s, axis=1)[:, PATHS // 3]
-        needed = np.interp(likely_s / self._warn_s[zones], URGENCY, NEEDED_CHANCE)
+        table, zones = np.array(rows), np.array([zone for _, zone in pairs])
+        paths = table[:, 1:2] + table[:, 2:] * _SPREAD
         events = []
-        for index in np.flatnonzero(chances >= HOLD_CHANCE):
-            track, zone = tracks[rows[index]], int(zones[index])
+        for (track, zone), times_s in zip(
+            pairs, self._polygons.steps_to_edge(zones, table[:, 0], paths).tolist(), strict=True
+        ):
+            entries_s, warn_s = sorted(times_s), self._warn_s[zone]
+            chance = bisect_right(entries_s, warn_s) / PATHS
+            if chance < HOLD_CHANCE:
+                continue
             if (track.id, zone) not in self._heading_in_s:
-                if chances[index] < needed[index]:
+                if chance < np.interp(entries_s[PATHS // 3] / warn_s, URGENCY, NEEDED_CHANCE):
                     continue
-                entry_s = float(np.median(entries_s[index][np.isfinite(entries_s[index])]))
+                entry_s = median(filter(math.isfinite, entries_s))
                 events.append(Event.about(track, "approach", time_s, zone=self._names[zone], seconds_to_entry=entry_s))
             self._heading_in_s[track.id, zone] = time_s
         return events
+
+
+def _is_walking(track: Track, speed_px_s: float) -> bool:
+    """Whether its velocity says where it is going."""
+    is_steady = (
+        speed_px_s > MIN_SPEED * track.height_px and track.speed_error_px_s[0] < MAX_SPEED_ERROR * track.height_px
+    )
+    return is_steady and track.is_probable and not track.feet_cut_off

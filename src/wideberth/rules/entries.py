@@ -1,7 +1,7 @@
 """Deciding that feet have really gone into a zone, and not just flickered over its edge."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ MAX_UNSEEN_S = 0.9
 
 class _Stand(NamedTuple):
     foot_xy: Point
-    depths_px: np.ndarray
+    depths_px: list[float]
 
 
 class _Touch(NamedTuple):
@@ -33,40 +33,40 @@ class Entries:
     next has entered, and a foot that jumps over an edge and straight back has not.
     """
 
-    def __init__(self, polygons: Polygons) -> None:
-        self._polygons = polygons
+    def __init__(self, polygons: Polygons, min_confidences: Sequence[float]) -> None:
+        self._polygons, self._min_confidences = polygons, min_confidences
         self._stands: dict[int, _Stand] = {}
         self._touches: dict[tuple[int, int], _Touch] = {}
-
-    @property
-    def is_pending(self) -> bool:
-        return bool(self._touches)
+        self.is_pending = False
+        """Whether the next look may confirm an entry."""
 
     def update(
-        self, tracks: Sequence[Track], depths_px: np.ndarray, open_to: np.ndarray, time_s: float
-    ) -> list[tuple[int, int]]:
-        """The rows and zones of confirmed entries, among the pairs that `open_to` marks."""
+        self,
+        tracks: Sequence[Track],
+        depths_px: list[list[float]],
+        may_enter: Callable[[Track, int], bool],
+        time_s: float,
+    ) -> list[tuple[Track, int]]:
+        """The tracks and zones of confirmed entries."""
         last, earlier = self._stands, self._touches
-        self._stands = {
-            track.id: _Stand(track.foot_xy, depths) for track, depths in zip(tracks, depths_px, strict=True)
-        }
-        self._touches, entered = {}, []
-        touching: dict[int, list[int]] = {}
-        for track_id, zone in earlier:
-            touching.setdefault(track_id, []).append(zone)
-        for row, track in enumerate(tracks):
-            now = self._stands[track.id]
+        self._stands, self._touches, self.is_pending, entered = {}, {}, False, []
+        for track, depths in zip(tracks, depths_px, strict=True):
+            now = self._stands[track.id] = _Stand(track.foot_xy, depths)
             before = last.get(track.id, now)
-            near = now.depths_px >= -math.dist(now.foot_xy, before.foot_xy)
-            near[touching.get(track.id, [])] = True
-            for zone in np.flatnonzero(near & open_to[row]).tolist():
+            step_px = math.dist(now.foot_xy, before.foot_xy)
+            for zone, depth_px in enumerate(depths):
+                if not ((depth_px >= -step_px or (track.id, zone) in earlier) and may_enter(track, zone)):
+                    continue
                 touch = earlier.get((track.id, zone), _Touch(time_s, before))
-                if now.depths_px[zone] > 0 or self._came_through(zone, touch.before, now):
-                    at_once = before is now and now.depths_px[zone] > PLAINLY_INSIDE * track.height_px
-                    if (at_once or time_s - touch.since_s >= CONFIRM_S) and track.unseen_s <= MAX_UNSEEN_S:
-                        entered.append((row, zone))
-                    else:
+                if track.confidence < self._min_confidences[zone]:
+                    if depth_px > 0:  # kept, so that the alarm comes as soon as the track is believed
                         self._touches[track.id, zone] = touch
+                elif depth_px > 0 or (not track.lying and self._came_through(zone, touch.before, now)):
+                    at_once = before is now and depth_px > PLAINLY_INSIDE * track.height_px
+                    if (at_once or time_s - touch.since_s >= CONFIRM_S) and track.unseen_s <= MAX_UNSEEN_S:
+                        entered.append((track, zone))
+                    else:
+                        self._touches[track.id, zone], self.is_pending = touch, True
         return entered
 
     def _came_through(self, zone: int, before: _Stand, now: _Stand) -> bool:
@@ -74,4 +74,5 @@ class Entries:
         if before.depths_px[zone] > 0 or math.dist(before.foot_xy, now.foot_xy) < clearance_px:
             return False
         step = np.subtract(now.foot_xy, before.foot_xy)
-        return bool(self._polygons.steps_to_edge(np.array([zone]), np.array([before.foot_xy]), step[None, None]) <= 1)
+        start = before.foot_xy + 1e-6 * step  # stepping off the very edge is no way through
+        return bool(self._polygons.steps_to_edge(np.array([zone]), start[None], step[None, None]) <= 1)

@@ -1,53 +1,35 @@
-"""Things that look like a person, on and off, and never move: a post, a coat on a hook."""
+"""Things that look like a person, on and off, and were always there: a post, a coat on a hook."""
 
-from collections.abc import Sequence
+from collections import deque
 
 import numpy as np
 
 from wideberth.core.track import Box, Track
 from wideberth.geometry.boxes import pairwise_iou
 
-STILL_IOU = 0.5
-MEMORY_S = 24 * 3600.0
-MAX_SPOTS = 64
+SAME_PLACE_IOU = 0.5
+MAX_SPOTS = 256
 
 
 class Fixtures:
-    """Remembers where a track appeared from nowhere, raised an alarm, and vanished without having moved.
+    """The spots in one zone where a fixture has had its alarm.
 
-    Whatever appears on that spot again raises no second alarm until it moves. Someone who walks there does.
+    The first is never spared: someone who has been still since the camera started looks just the same.
     """
 
     def __init__(self) -> None:
-        self._first_boxes: dict[int, Box | None] = {}
-        """For each present track, where it began; None once it has moved."""
-        self._spots: list[tuple[int, Box, float]] = []
-        """The zone, the box, and when it was last seen."""
+        self._spots: deque[Box] = deque(maxlen=MAX_SPOTS)
 
-    def update(self, tracks: Sequence[Track], kept_ids: set[int]) -> None:
-        self._first_boxes = {key: box for key, box in self._first_boxes.items() if key in kept_ids}
-        for track in tracks:
-            first = self._first_boxes.setdefault(track.id, track.xyxy)
-            if first is not None and not _same_place(first, track.xyxy):
-                self._first_boxes[track.id] = None
+    def remember(self, track: Track) -> None:
+        if track.fixture and not self.is_known(track):
+            self._spots.append(track.xyxy)
 
-    def remember(self, track: Track, zone: int, time_s: float) -> None:
-        if self._first_boxes.get(track.id) is not None:
-            others = [spot for spot in self._spots if spot[0] != zone or not _same_place(spot[1], track.xyxy)]
-            self._spots = [*others[-MAX_SPOTS:], (zone, track.xyxy, time_s)]
+    def is_known(self, track: Track) -> bool:
+        return track.fixture and is_in_place(track.xyxy, list(self._spots))
 
-    def is_known(self, track: Track, zone: int, time_s: float) -> bool:
-        return self._first_boxes.get(track.id) is not None and any(
-            spot_zone == zone and time_s - seen_s < MEMORY_S and _same_place(box, track.xyxy)
-            for spot_zone, box, seen_s in self._spots
-        )
-
-    def renumber(self, zones: dict[int, int]) -> None:
-        self._spots = [(zones[zone], box, seen_s) for zone, box, seen_s in self._spots if zone in zones]
-
-    def forget(self, zone: int) -> None:
-        self._spots = [spot for spot in self._spots if spot[0] != zone]
+    def forget(self) -> None:
+        self._spots.clear()
 
 
-def _same_place(a: Box, b: Box) -> bool:
-    return bool(pairwise_iou(np.array([a]), np.array([b]))[0, 0] > STILL_IOU)
+def is_in_place(xyxy: Box, places: list[Box]) -> bool:
+    return bool(places) and bool(pairwise_iou(np.array([xyxy]), np.array(places)).max() > SAME_PLACE_IOU)

@@ -1,4 +1,4 @@
-"""Directed lines of finite length, and how many people cross them each way."""
+"""Directed lines of finite length, and how many people and vehicles cross them each way."""
 
 import math
 from dataclasses import dataclass
@@ -41,7 +41,8 @@ class LineRule:
         self._names: list[str] = []
         self._ends = np.zeros((0, 2, 2))
         self._walkers: dict[int, _Walker] = {}
-        self._counts: dict[str, Counts] = {}
+        self._counts: dict[str, dict[str, Counts]] = {}
+        """By line and class. Replaced, never changed, since earlier results hold it."""
 
     def configure(self, scene: Scene, renames: Renames) -> Judgement:
         old_names, old_ends, walkers = self._names, self._ends, self._walkers
@@ -51,7 +52,13 @@ class LineRule:
         self._starts, self._steps = ends[:, 0], ends[:, 1] - ends[:, 0]
         self._lengths_px = np.hypot(*self._steps.T)
         counts = {new: self._counts[old] for old, new in kept.items()}
-        self._counts = {name: counts.get(name) or dict.fromkeys(DIRECTIONS, 0) for name in self._names}
+        self._lines = scene.lines
+        self._set_counts(
+            {
+                name: {each: counts.get(name, {}).get(each) or dict.fromkeys(DIRECTIONS, 0) for each in line.classes}
+                for name, line in scene.lines.items()
+            }
+        )
         # Someone half way over a line is still counted, but a line that is moved over them counts nobody.
         rows = [(old_names.index(old), self._names.index(new)) for old, new in kept.items()]
         olds, news = np.array([row for row in rows if (old_ends[row[0]] == ends[row[1]]).all()], int).reshape(-1, 2).T
@@ -61,7 +68,7 @@ class LineRule:
             now = self._walkers[key]
             now.sides[news], now.through[news] = before.sides[olds], before.through[olds]
             now.beyond_since_s[news] = before.beyond_since_s[olds]
-        return Judgement(line_counts=self._counts)
+        return Judgement(line_counts=self._totals, class_counts=self._counts)
 
     def update(self, seen: Observation) -> Judgement:
         if not self._names:
@@ -69,8 +76,15 @@ class LineRule:
         time_s = seen.time_s
         self._walkers = {key: walker for key, walker in self._walkers.items() if time_s - walker.seen_s < MEMORY_S}
         # A prediction is no crossing: the person is counted when they are seen on the other side.
-        events = [event for track in seen.people if not track.unseen_s for event in self._step(track, time_s)]
-        return Judgement(events=events, line_counts=self._counts)
+        events = [event for track in seen.tracks if not track.unseen_s for event in self._step(track, time_s)]
+        return Judgement(events=events, line_counts=self._totals, class_counts=self._counts)
+
+    def _set_counts(self, counts: dict[str, dict[str, Counts]]) -> None:
+        self._counts = counts
+        self._totals = {
+            name: {way: sum(each[way] for each in by_class.values()) for way in DIRECTIONS}
+            for name, by_class in counts.items()
+        }
 
     def _step(self, track: Track, time_s: float) -> list[Event]:
         relative = np.minimum(track.foot_xy, self._size_px) - self._starts
@@ -91,11 +105,20 @@ class LineRule:
         beyond = (clear_sides != 0) & (clear_sides != walker.sides)
         walker.beyond_since_s = np.where(beyond, np.minimum(walker.beyond_since_s, time_s), math.inf)
         events = []
-        for line in np.flatnonzero(time_s - walker.beyond_since_s >= CONFIRM_S):
+        # A doubtful track is followed all the same, and is counted when it comes to be believed.
+        for line in np.flatnonzero(time_s - walker.beyond_since_s >= CONFIRM_S) if track.is_probable else ():
             if walker.sides[line] and walker.through[line]:
-                name, direction = self._names[line], DIRECTIONS[int(clear_sides[line] < 0)]
-                count = self._counts[name][direction] + 1
-                self._counts = self._counts | {name: self._counts[name] | {direction: count}}  # results keep the old
-                events.append(Event.about(track, "crossing", time_s, line=name, direction=direction, count=count))
+                events += self._cross(self._names[line], DIRECTIONS[int(clear_sides[line] < 0)], track, time_s)
             walker.sides[line], walker.beyond_since_s[line] = clear_sides[line], math.inf
+        return events
+
+    def _cross(self, name: str, direction: str, track: Track, time_s: float) -> list[Event]:
+        by_class, category = self._counts[name], track.category
+        if category not in by_class:
+            return []
+        count = by_class[category][direction] + 1
+        self._set_counts(self._counts | {name: by_class | {category: by_class[category] | {direction: count}}})
+        events = [Event.about(track, "crossing", time_s, line=name, direction=direction, count=count)]
+        if self._lines[name].alarm in ("both", direction):
+            events.append(Event.about(track, "forbidden_crossing", time_s, line=name, direction=direction))
         return events
