@@ -9,8 +9,8 @@ from staging import SLANTED_GROUND, SQUARE, Stage, box_at, kinds, lying, person,
 from wideberth.core.wording import sentence
 
 
-def yard(classes=("person",), fps=10, **zone):
-    return Stage(classes, fps, zones={"yard": {"polygon": SQUARE, **zone}})
+def yard(labels=("person",), fps=10, **zone):
+    return Stage(labels, fps, zones={"yard": {"polygon": SQUARE, **zone}})
 
 
 def walker(t):

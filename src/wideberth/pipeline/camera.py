@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cache
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from wideberth.core.card import ModelCard
 from wideberth.core.documents import validate
 from wideberth.core.errors import InputError, suggest
 from wideberth.core.event import Event
-from wideberth.core.frame import Frame, resize
+from wideberth.core.frame import Frame
 from wideberth.core.result import FrameResult
 from wideberth.core.track import RIDER
 from wideberth.drawing.overlay import Overlay
@@ -25,8 +24,9 @@ from wideberth.perception.perception import Perception
 from wideberth.pipeline.privacy import Privacy
 from wideberth.rules.rule import Renames
 from wideberth.rules.rulebook import PARTS, Rulebook
-from wideberth.site.camera import MAX_SIDE_PX, Camera
+from wideberth.site.camera import Camera
 from wideberth.site.scene import Scene
+from wideberth.video.convert import Layout, check_size
 
 Model = str | Path | Detector | Callable[[np.ndarray], Any]
 """A bundled model's name, a model file, a `Detector`, or a function from a picture to boxes."""
@@ -150,7 +150,7 @@ class Pipeline:
             time = self._camera.start_time + timedelta(seconds=float(time_s))
         if time is not None and time.tzinfo is None:
             time = time.astimezone()
-        frame = _array_frame(picture, self._frames + 1, float(time_s), time)
+        frame = Layout.of(self._camera).frame(self._frames + 1, float(time_s), _as_rgb(picture), time)
         if self._scene and frame.size_px != self._scene.size_px:  # refuses another aspect ratio
             drawn_px = self._camera.frame_size or self._scene.size_px
             Scene.fit(self._camera.model_copy(update={"frame_size": drawn_px}), frame.size_px)
@@ -171,7 +171,7 @@ class _Painter:
         self._overlays: dict[tuple[tuple[int, int], bool], Overlay] = {}
 
     def __call__(self, rgb: np.ndarray, result: FrameResult, with_map: bool) -> np.ndarray:
-        frame = _array_frame(rgb, result.frame.number, result.frame.time_s, result.frame.time)
+        frame = Layout.of(self._camera).frame(result.frame.number, result.frame.time_s, _as_rgb(rgb), result.frame.time)
         if (key := (frame.size_px, with_map)) not in self._overlays:
             self._overlays = {key: Overlay(self._scene, with_plan=with_map, size_px=frame.size_px)}
         shown = replace(result, frame=replace(frame, size_px=self._scene.size_px))
@@ -203,26 +203,18 @@ def _as_detector(model: Model) -> Detector:
     return Detector.from_function(model) if callable(model) else Detector.load(model)
 
 
-def _array_frame(picture: np.ndarray, number: int, time_s: float, time: datetime | None) -> Frame:
+def _as_rgb(picture: np.ndarray) -> np.ndarray:
     if not isinstance(picture, np.ndarray):
         raise InputError(f"a picture must be a NumPy array, not {type(picture).__name__}")
-    if picture.dtype != np.uint8 or picture.ndim < 2 or picture.shape[2:] not in ((), (1,), (3,), (4,)):
+    if picture.dtype != np.uint8 or picture.ndim < 2 or not picture.size or picture.shape[2:] not in ((), (1,), (3,), (4,)):
         raise InputError(
             f"a picture must be uint8 of shape (height, width, 3), not {picture.dtype} of shape {picture.shape}"
         )
-    height, width = picture.shape[:2]
-    if not 0 < min(width, height) <= max(width, height) <= MAX_SIDE_PX:
-        raise InputError(f"a picture's sides must be from 1 to {MAX_SIDE_PX} pixels, not {width}x{height}")
-
-    @cache
-    def pixels() -> np.ndarray:
-        """Made only on request: most frames are never looked at."""
-        packed = np.ascontiguousarray(picture)
-        if picture.shape[2:] == (3,):
-            return packed
-        return cv2.cvtColor(packed, cv2.COLOR_RGBA2RGB if picture.shape[2:] == (4,) else cv2.COLOR_GRAY2RGB)
-
-    return Frame(number, time_s, (width, height), lambda size_px: resize(pixels(), size_px), time)
+    check_size(picture.shape[1], picture.shape[0])
+    if picture.shape[2:] == (3,):
+        # NumPy takes several times longer than OpenCV to pack the usual `bgr[..., ::-1]`.
+        return cv2.cvtColor(picture[..., ::-1], cv2.COLOR_BGR2RGB) if picture.strides[2] < 0 else picture
+    return cv2.cvtColor(picture, cv2.COLOR_RGBA2RGB if picture.shape[2:] == (4,) else cv2.COLOR_GRAY2RGB)
 
 
 class CameraPipeline(Pipeline):
