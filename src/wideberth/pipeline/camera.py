@@ -206,7 +206,12 @@ def _as_detector(model: Model) -> Detector:
 def _as_rgb(picture: np.ndarray) -> np.ndarray:
     if not isinstance(picture, np.ndarray):
         raise InputError(f"a picture must be a NumPy array, not {type(picture).__name__}")
-    if picture.dtype != np.uint8 or picture.ndim < 2 or not picture.size or picture.shape[2:] not in ((), (1,), (3,), (4,)):
+    if (
+        picture.dtype != np.uint8
+        or picture.ndim < 2
+        or not picture.size
+        or picture.shape[2:] not in ((), (1,), (3,), (4,))
+    ):
         raise InputError(
             f"a picture must be uint8 of shape (height, width, 3), not {picture.dtype} of shape {picture.shape}"
         )

@@ -1,3 +1,0 @@
-from wideberth.drawing.overlay import Overlay
-
-__all__ = ["Overlay"]

@@ -1,3 +1,0 @@
-from wideberth.drawing.plan import Plan
-
-__all__ = ["Plan"]
