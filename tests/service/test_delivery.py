@@ -171,7 +171,8 @@ def test_a_phone_that_returns_gets_the_fresh_alarm_and_then_one_summary(endpoint
     sending.close()
     sending = send(phone=endpoint.ntfy())
     sending.post(fresh := intrusion())
-    wait_for(lambda: sending.health.waiting == 1201)
+    failures = sending.health.failures
+    wait_for(lambda: sending.health.waiting == 1201 and sending.health.failures > failures)
     endpoint.start()
     sending.wait_until_sent()
     first, summary = (message["message"] for message in endpoint.messages())
@@ -355,10 +356,11 @@ def test_only_an_alarm_that_nobody_acknowledges_is_escalated_and_it_is_not_late(
 
 def test_an_escalation_speaks_for_its_incident_and_may_sound_a_siren():
     events = [intrusion(age_s, incident=name) for age_s, name in ((61, "a"), (30, "a"), (30, "b"))]
+    events.append(replace(events[1], id="a fall", kind="person_down"))
     escalation = Escalation(60, lambda _: False)
     assert all(map(escalation.hold, events))
     released = escalation.release()
-    assert (released.unanswered, released.settled_ids, len(escalation)) == (events[:1], [events[1].id], 1)
+    assert (released.unanswered, released.settled_ids, len(escalation)) == (events[:1], [events[1].id], 2)
     backlog = Backlog(Channel(command=["siren"], escalate_after_seconds=60))
     backlog.add(events[0])
     assert not backlog.expire()

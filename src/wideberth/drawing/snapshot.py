@@ -8,6 +8,7 @@ import numpy as np
 
 from wideberth.core.errors import InputError
 from wideberth.core.event import Event
+from wideberth.core.kinds import EVENT_KINDS
 from wideberth.core.pictures import encode_picture, read_picture
 from wideberth.drawing.style import PERSON, STATUS_COLOURS, outline, pixel, tag
 from wideberth.site.camera import Camera
@@ -24,7 +25,7 @@ def marked_snapshot(path: Path, event: Event, camera: Camera | None) -> bytes:
     size_px = rgb.shape[1], rgb.shape[0]
     scale = min(max(max(size_px), MIN_SIDE_PX), MAX_SIDE_PX) / max(size_px)
     canvas = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-    colour = STATUS_COLOURS["warning" if event.kind == "approach" else "alarm"]
+    colour = STATUS_COLOURS["warning" if EVENT_KINDS[event.kind].severity == "warning" else "alarm"]
     if camera:
         with suppress(InputError):  # its shapes have since been drawn on another picture
             scene = Scene.fit(camera, size_px)

@@ -14,14 +14,13 @@ from apprise.plugins import url_to_dict
 from apprise.utils.parse import parse_urls
 
 from wideberth.core.errors import InputError
-from wideberth.core.event import ALARM_KINDS
+from wideberth.core.kinds import EVENT_KINDS
 from wideberth.notify.base import Notice, Sender
 from wideberth.notify.faults import DeliveryError, RefusedError, explain_failure, explain_status
 from wideberth.notify.summary import SummaryNotice
 from wideberth.site.variables import check_login
 
-GRAVE_KINDS = (*ALARM_KINDS[1:], "offline", "tamper", "storage_fault", "stopped")
-WARNING_KINDS = ("approach", "too_close", "disarmed")
+LEVELS = {"info": "info", "warning": "warning", "alarm": "failure", "grave": "failure"}
 TIMEOUT_S, PICTURE_TIMEOUT_S = 15.0, 60.0
 MAX_UNFINISHED = 4
 MAX_TARGETS = 100
@@ -110,7 +109,7 @@ class AppriseSender(Sender):
 
     def send(self, notice: Notice) -> None:
         event, is_summary = notice.event, isinstance(notice, SummaryNotice)
-        level = "failure" if event.kind in GRAVE_KINDS else "warning" if event.kind in WARNING_KINDS else "info"
+        level = LEVELS[EVENT_KINDS[event.kind].severity]
         lines = [notice.text, None if is_summary else f"{event.time:%Y-%m-%d %H:%M:%S}, event {event.id}", notice.link]
         title = event.camera if event.camera and not is_summary else "Wideberth"
         self._for_words.notify(body="\n".join(filter(None, lines)), title=title, notify_type=level)

@@ -11,10 +11,7 @@ from urllib.parse import urlencode
 from wideberth.core.event import Event
 from wideberth.core.status import CameraStatus
 from wideberth.core.wording import duration_text, sentence
-from wideberth.notify.faults import DeliveryError
 from wideberth.site.channels import FRESH_S
-
-__all__ = ["DeliveryError"]
 
 
 def age_s(event: Event) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from wideberth.core.event import Event
+from wideberth.core.kinds import EVENT_KINDS
 from wideberth.notify.base import age_s
 
 
@@ -45,6 +46,11 @@ class Escalation:
                 released.settled_ids.append(event.id)
                 continue
             released.unanswered.append(event)
-            for follower in [held for held in self._held.values() if held.incident == event.incident]:
+            for follower in [held for held in self._held.values() if _is_covered(held, by=event)]:
                 released.settled_ids.append(self._held.pop(follower.id).id)
         return released
+
+
+def _is_covered(event: Event, by: Event) -> bool:
+    """A fall is not covered by the entry before it."""
+    return event.incident == by.incident and (event.kind == by.kind or EVENT_KINDS[event.kind].severity != "grave")

@@ -51,12 +51,6 @@ class RunningChannel:
         with ThreadPoolExecutor(len(self.workers), "test") as pool:
             return self._whose(list(pool.map(lambda worker: worker.test(event), self.workers)))
 
-    def send(self, notice) -> None:  # type: ignore[no-untyped-def]
-        from wideberth.notify.faults import DeliveryError
-
-        if fault := self.test(notice.event):
-            raise DeliveryError(fault)
-
     def _whose(self, faults: list[str | None]) -> str | None:
         if len(faults) == 1:
             return faults[0]
@@ -66,20 +60,16 @@ class RunningChannel:
 
 class Outbox:
     def __init__(
-        self, store: Store, heartbeat: Callable[[], Event], cameras: Callable[[], Mapping[str, Camera]] = dict
+        self, store: Store, heartbeat: Callable[[], Event], cameras: Callable[[], Mapping[str, Camera]]
     ) -> None:
         self._store, self._cameras = store, cameras
         self._sources = Sources(store, heartbeat, self._picture_of)
         self._channels: dict[str, RunningChannel] = {}
         self._closers: list[threading.Thread] = []
 
-    @property
-    def couriers(self) -> dict[str, RunningChannel]:
-        return self._channels
-
     def configure(self, channels: Mapping[str, Channel], senders: Mapping[str, Recipients]) -> None:
         """`senders` has an entry for each channel that is new or has changed. It returns at once."""
-        old, keys = self._channels, getattr(self._store, "channel_keys", {})
+        old, keys = self._channels, self._store.channel_keys
         new = {
             name: RunningChannel(name, keys.get(name, name), channels[name], recipients, self._sources)
             for name, recipients in senders.items()

@@ -4,11 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 from wideberth.core.event import ALARM_KINDS, Event
+from wideberth.core.kinds import EVENT_KINDS
 from wideberth.core.wording import duration_text, sentence
 from wideberth.notify.base import Notice, age_s
 
 MAX_LINES = 5
-ENDINGS = {"online": "offline", "tamper_cleared": "tamper", "armed": "disarmed"}
+ENDINGS = {kind.ended_by: name for name, kind in EVENT_KINDS.items() if kind.ended_by} | {"armed": "disarmed"}
 """What lasts until another event ends it. One that has not ended is still news."""
 
 

@@ -8,7 +8,8 @@ from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from wideberth.core.documents import Section
 from wideberth.core.errors import suggest
-from wideberth.core.event import ALARM_KINDS, HEALTH_KINDS, KINDS, Event
+from wideberth.core.event import KINDS, Event
+from wideberth.core.kinds import EVENT_KINDS, Kind
 
 FRESH_S = 5.0
 """An older warning must not sound a siren: whoever it was about has gone, and people learn to ignore it."""
@@ -16,18 +17,16 @@ FRESH_S = 5.0
 
 @dataclass(frozen=True)
 class _Defaults:
-    kinds: tuple[str, ...]
     group_seconds: float
     heartbeat_seconds: float
 
 
 DEFAULTS = {
-    "webhook": _Defaults(KINDS, 0, 60),
-    "mqtt": _Defaults(KINDS, 0, 60),
-    "apprise": _Defaults((*ALARM_KINDS, *HEALTH_KINDS, "too_close", "armed", "disarmed"), 15, 86_400),
-    "command": _Defaults(ALARM_KINDS, 2, 0),
+    "webhook": _Defaults(0, 60),
+    "mqtt": _Defaults(0, 60),
+    "apprise": _Defaults(15, 86_400),
+    "command": _Defaults(2, 0),
 }
-ESCALATED_KINDS = ALARM_KINDS[1:]
 
 
 def _check_kind(kind: str) -> str:
@@ -100,9 +99,13 @@ class Channel(Section):
 
     def wants(self, event: Event) -> bool:
         """A filter on cameras or zones passes the events that have none, such as a camera going offline."""
-        usual = ESCALATED_KINDS if self.escalate_after_seconds else DEFAULTS[self.way].kinds
         return (
-            event.kind in (self.kinds or usual)
+            (event.kind in self.kinds if self.kinds else self._is_usual(EVENT_KINDS[event.kind]))
             and (self.cameras is None or not event.camera or event.camera in self.cameras)
             and (self.zones is None or not event.zone or event.zone in self.zones)
         )
+
+    def _is_usual(self, kind: Kind) -> bool:
+        if self.escalate_after_seconds:
+            return kind.group == "alarm" and kind.severity != "warning"
+        return self.way in kind.channels

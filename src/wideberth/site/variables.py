@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from wideberth.core.errors import InputError
-from wideberth.core.redaction import SECRET_NAME, remember, remember_secret, shown_url
+from wideberth.core.redaction import SECRET_NAME, remember, remember_secret
 from wideberth.site.secrets import SECRET_PREFIX, SECRETS_FILE, read_secrets
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -57,6 +57,3 @@ def refuse_mistyped_url(source: str) -> None:
     """For a source that is no URL and names no file. As a path, it would be shown in full."""
     if re.match(r"\W*([a-zA-Z]{3,5}(:/|//|:\\)|[^\s/\\:]+:[^/\\].*@|\d+(\.\d+){3}[:/])", source):
         raise InputError("no such file; a camera's URL starts with its scheme and two slashes, as in rtsp://")
-
-
-redact = shown_url
