@@ -19,6 +19,7 @@ from wideberth.site.load import load_site
 from wideberth.store.database import SCHEMA_VERSION
 from wideberth.store.store import Store
 from wideberth.store.timeline import Filter
+from wideberth.store.track_log import log_files, log_folder, read_logs
 
 SITE = """\
 cameras:
@@ -130,6 +131,9 @@ def test_history_arming_and_filters_follow_a_rename(camera, receiver, serve, way
     [incident] = api.read("/api/incidents", camera="north", place="hole")
     assert (incident["entries"], camera.connections) == (2, 1)
     running.close()
+    assert [path.name for path in running.data.glob("track-log/*")] == ["north"]
+    looks = [seen for seen, _ in read_logs(log_files(log_folder(running.data, "north")))]
+    assert looks[0].time_s < first["time_s"] < second["time_s"] - 1e-3 <= looks[-1].time_s
     assert serve().api.camera("north")["zones"][1]["disarmed_until_unix_s"]
 
 

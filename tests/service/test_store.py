@@ -109,6 +109,18 @@ def test_retention_removes_what_is_too_old_and_then_the_oldest_pictures(store):
     assert 4_000_000 < store.retention.used_bytes < 6_000_000
 
 
+def test_track_logs_share_the_limits_on_age_and_size(store):
+    (folder := store.folder / "track-log" / "gate").mkdir(parents=True)
+    for name, age_days in (("a", 31), ("b", 3), ("d", 1)):
+        (path := folder / f"{name}.tracks").write_bytes(bytes(2_000_000))
+        os.utime(path, (NOW_S - age_days * DAY_S,) * 2)
+    write_clip(store, "c", 2_000_000, 2 * DAY_S)
+    store.retention.apply(Storage(), NOW_S)
+    assert sorted(path.stem for path in folder.iterdir()) == ["b", "d"]
+    store.retention.apply(Storage(max_gigabytes=0.004), NOW_S)
+    assert ([path.stem for path in folder.iterdir()], store.media.folders()) == (["d"], [])
+
+
 def test_events_go_oldest_first_once_they_alone_are_too_many(store):
     add(store, events := [event(age_s) for age_s in range(4000)])
     store.retention.apply(Storage(max_gigabytes=0.003), NOW_S)

@@ -1,12 +1,14 @@
 """`watch` from Python, and over many recordings."""
 
 import json
+from contextlib import closing
 
 import numpy as np
 import pytest
+from service.parts import wait_for
 from service.results import results
 from service.running import camera_keys, write_site
-from service.stage import ZONE, RedDetectors, find_red
+from service.stage import INSIDE, ZONE, RedDetectors, find_red
 
 import wideberth
 
@@ -52,3 +54,23 @@ def test_an_interrupted_run_marks_what_is_unwatched_and_goes_on(entry_film, tmp_
     assert results(out, "a").events
     with pytest.raises(wideberth.InputError, match="already holds results"):
         run(out)
+
+
+def test_what_watch_logs_by_default_replays_to_the_same_events(entry_film, tmp_path, cli):
+    site = write_site(tmp_path, {"gate": camera_keys(entry_film)})
+    for _ in range(2):
+        events = list(wideberth.watch(site, out="out", overwrite=True, model=RedDetectors().detector))
+    assert cli("replay", site, "out", "--out", "again").code == 0
+    replayed = map(json.loads, (tmp_path / "again" / "events.jsonl").read_text().splitlines())
+    assert [(e["kind"], e["time_s"]) for e in replayed] == [(e.kind, round(e.time_s, 3)) for e in events] != []
+
+
+def test_a_live_cameras_log_keeps_to_the_sites_limits(camera, tmp_path, monkeypatch):
+    for module in ("track_logs", "run_folder"):
+        monkeypatch.setattr(f"wideberth.runtime.{module}.FILE_S", 0.3)
+    site = write_site(tmp_path, {"gate": camera_keys(camera.url)}, storage={"keep_days": 1 / 86_400})
+    camera.show(INSIDE)
+    with closing(wideberth.watch(site, out=tmp_path, model=RedDetectors().detector)) as events:
+        next(events)
+        first = min(wait_for(lambda: list(tmp_path.glob("track-log/gate/*"))))
+        wait_for(lambda: not first.exists() and list(tmp_path.glob("track-log/gate/*")))

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from wideberth.core.errors import InputError
@@ -78,11 +79,15 @@ class LiveCamera:
         if self.newest and (result := self.newest.result) and (names := renames.get("zones")):
             zones = [replace(zone, name=names.get(zone.name, zone.name)) for zone in result.zones]
             self.newest = replace(self.newest, result=replace(result, zones=zones))
-        try:
-            return self._pipeline.reconfigure(camera, detector, renames) if self._pipeline else []
-        except InputError:  # the shapes were drawn for a picture of another shape, as the camera now sends
-            self._pipeline = None
+        if self._pipeline is None:
             return []
+        self._pipeline.name = name
+        # Shapes that do not fit the pictures so far may fit the next, if the source has changed too.
+        for size_px in (None, camera.frame_size):
+            with suppress(InputError):
+                return self._pipeline.reconfigure(camera, detector, renames, size_px=size_px)
+        self._pipeline = None
+        return []
 
     def accept_view(self) -> None:
         self.tamper = TamperWatch()
@@ -126,7 +131,7 @@ class LiveCamera:
             except InputError:
                 if self._fitted_px:
                     raise
-                pipeline = None
+                pipeline.reconfigure(camera, size_px=size_px)
         if pipeline is None:
             pipeline = Pipeline(camera, self.name, model=self._detector, size_px=size_px, first_id=self._next_id)
             self._after_break = True

@@ -25,7 +25,7 @@ from wideberth.runtime.evidence import MediaEncoder, Recorder
 from wideberth.runtime.incidents import Incidents
 from wideberth.runtime.preview import PreviewRenderer
 from wideberth.runtime.spec import faults_of_camera
-from wideberth.site.scene import Scene
+from wideberth.site.scene import Scene, is_same_shape
 from wideberth.video.clip_stream import ClipStream
 from wideberth.video.live import LiveSource
 from wideberth.video.recording import Recording
@@ -195,7 +195,12 @@ class CameraWorker:
             self._recorder.configure(spec)
         self._incidents.rename_zones(settings.renames.get("zones", {}))
         self._raise(live.configure(spec.name, spec.camera, spec.detector, settings.renames))
-        if spec.connection != before.connection:
+        # A squeezed stream is stretched to the shape of `frame_size` as it is decoded.
+        drawn_px, size_px = spec.camera.frame_size, self._reading.size_px
+        is_reshaped = drawn_px != before.camera.frame_size and not (
+            drawn_px and size_px and is_same_shape(drawn_px, size_px)
+        )
+        if spec.connection != before.connection or is_reshaped:
             old = self._sources[0]
             self._disconnect()
             self._connect(as_live(self._open(), spec.camera), old.peek_s(), old.frames)
@@ -240,6 +245,7 @@ class CameraWorker:
                 tamper=live.tamper.reason,
                 fault=source.fault or live.fault,
                 awaits_keyframe=self._awaited_keyframe,
+                delay_s=source.delay_s,
                 lag_s=self._lag_s,
                 missed_share=live.overload.missed_share,
                 overloaded=live.overload.is_overloaded,

@@ -23,7 +23,6 @@ from wideberth.pipeline.live import LiveFrame
 from wideberth.pipeline.privacy import Privacy
 from wideberth.runtime.messages import Clip, Snapshot
 from wideberth.runtime.spec import CameraSpec
-from wideberth.site.scene import MAX_ASPECT_CHANGE
 from wideberth.site.schema import Storage
 from wideberth.video import clips
 from wideberth.video.packet_buffer import Chunk, PacketBuffer
@@ -86,6 +85,7 @@ class _OpenClip:
     draft_from_s: float
     draft_at_s: float = 0.0
     draft: Future | None = None
+    draft_buffer: PacketBuffer | None = None
     to_unix_s: float = field(default_factory=lambda: time.time() - time.monotonic())
 
 
@@ -140,7 +140,8 @@ class Recorder:
 
     def _draft(self, incident: str, clip: _OpenClip) -> None:
         """What is new, in pieces that start at keyframes. The last is made again next time, under the same name."""
-        if not (chunks := self.buffer.cut(clip.draft_from_s, clip.first_s, math.inf)):
+        clip.draft_buffer = clip.draft_buffer or self._cheapest_buffer()
+        if not (chunks := clip.draft_buffer.cut(clip.draft_from_s, clip.first_s, math.inf)):
             return
         last_key = max(index for index, chunk in enumerate(chunks) if chunk.is_key)
         clip.draft_from_s = chunks[last_key].arrived_s
@@ -148,6 +149,12 @@ class Recorder:
             clip.draft = self._make_clip(incident, clip, chunks[:last_key], is_draft=True)
         if chunks[-1].arrived_s - clip.draft_from_s >= MIN_DRAFT_S:
             clip.draft = self._make_clip(incident, clip, chunks[last_key:], is_draft=True)
+
+    def _cheapest_buffer(self) -> PacketBuffer:
+        for buffer in () if self._privacy.hides_anything else (self.buffer, self.clip_buffer):
+            if (newest := buffer.cut(math.inf, math.inf, math.inf)) and clips.can_remux(newest):
+                return buffer
+        return self.buffer
 
     def _make_clip(self, incident: str, clip: _OpenClip, chunks: list[Chunk], *, is_draft: bool) -> Future | None:
         message = partial(Clip, incident, clip.first_event, chunks[0].arrived_s + clip.to_unix_s, is_draft=is_draft)
@@ -171,11 +178,7 @@ class Recorder:
         late_s = finer[0].arrived_s - max(watched[0].arrived_s, start_s)
         if max(late_s, watched[-1].arrived_s - finer[-1].arrived_s) > MAX_SHORTFALL_S:
             return False
-        if not self._spec.camera.privacy_masks:
-            return True
-        # A picture of another shape shows another field of view, in which the masks would cover the wrong place.
-        (width, height), (drawn_width, drawn_height) = clips.picture_size_px(finer), clips.picture_size_px(watched)
-        return abs(width * drawn_height - drawn_width * height) < MAX_ASPECT_CHANGE * drawn_width * height
+        return not self._spec.camera.privacy_masks or clips.show_the_same_view(finer, watched)
 
 
 def join_clips(pieces: Mapping[float, Path], path: Path) -> None:

@@ -253,7 +253,11 @@ class CameraHandle:
         if self._latest.is_last and not (error or self.spec.is_live):
             self.summary.finished, self.summary.fault = True, self.reading.fault
         self.has_stopped.set()
-        self._pass_on(m.Ended(error))
+        for sink in self.sinks:  # each must hear of the end, and the later ones of an earlier one's failure
+            try:
+                sink(self, m.Ended(error))
+            except OSError as failure:
+                error = error or failure
 
     def _settings(self, renames: Renames) -> m.Configure:
         left_s = {zone: until_s - time.monotonic() for zone, until_s in self._disarmed_until_s.items()}

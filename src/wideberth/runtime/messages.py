@@ -108,6 +108,8 @@ class Reading:
     tamper: str | None = None
     fault: str | None = None
     awaits_keyframe: bool = False
+    delay_s: float = 0.0
+    """How old a frame already is when it arrives, as with HLS."""
     lag_s: float = 0.0
     """From a frame's arrival to the end of its judging, smoothed."""
     missed_share: float = 0.0

@@ -77,7 +77,9 @@ def watch(
             for name, camera in site.cameras.items()
         ]
         cameras = [CameraHandle(spec) for spec in specs]
-        return Run(supervisor, cameras, RunFolder(Path(out), cameras, overwrite=overwrite) if out else None)
+        return Run(
+            supervisor, cameras, RunFolder(Path(out), cameras, site.storage, overwrite=overwrite) if out else None
+        )
     except BaseException:
         supervisor.close()
         raise

@@ -14,6 +14,10 @@ from wideberth.core.observation import Observation
 from wideberth.runtime.handle import CameraHandle, Summary
 from wideberth.runtime.messages import Ended, Output, Progress, VideoPiece
 from wideberth.runtime.spec import CameraSpec, PortableDetector
+from wideberth.runtime.track_logs import FILE_S, TrackLogs
+from wideberth.site.schema import Storage
+from wideberth.store.media import track_logs, trim
+from wideberth.store.track_log import log_files, log_folder
 
 EVENTS_FILE, SUMMARY_FILE, TRACKS_FOLDER, VIDEO_FOLDER = "events.jsonl", "summary.json", "tracks", "video"
 SUMMARY_EVERY_S = 1.0
@@ -41,15 +45,17 @@ def is_unwatched(summary: dict[str, Any]) -> bool:
 class RunFolder:
     """The sink for `watch`'s cameras. Those that an interrupted run has finished are given their old summaries."""
 
-    def __init__(self, path: Path, cameras: Sequence[CameraHandle], *, overwrite: bool) -> None:
-        self._path, self._cameras = path.absolute(), cameras
+    def __init__(self, path: Path, cameras: Sequence[CameraHandle], limits: Storage, *, overwrite: bool) -> None:
+        self._path, self._cameras, self._limits = path.absolute(), cameras, limits
+        self._track_logs, self._trim_at_s = TrackLogs(self._path), time.monotonic() + FILE_S
         self._digests = {camera.name: _digest(camera.spec) for camera in cameras}
         planned = {file.resolve() for camera in cameras for file in self._files_of(camera.name)}
         for source in (file.resolve() for camera in cameras for file in camera.spec.source.files):
             if source in planned:
                 raise InputError(f"{source} is a source, and the results would overwrite it; choose another --out")
         kept = None if overwrite else self._to_keep()
-        redone = [file for camera in cameras if camera.name not in (kept or ()) for file in self._files_of(camera.name)]
+        names = [camera.name for camera in cameras if camera.name not in (kept or ())]
+        redone = [file for name in names for file in (*self._files_of(name), *log_files(log_folder(path, name)))]
         if kept is None and not overwrite and any(map(Path.exists, (path / EVENTS_FILE, path / SUMMARY_FILE, *redone))):
             raise InputError(f"{path} already holds results; choose another --out, or add --overwrite to replace them")
         for camera in cameras:
@@ -75,16 +81,28 @@ class RunFolder:
                 with rows_path.open("a", encoding="utf-8") as rows:
                     rows.writelines(row for number, seen in output.observations for row in _mot_rows(number, seen))
             self._events.writelines(event.to_json() + "\n" for event in output.events)
+            if output.observations:
+                self._track_logs.write(camera, output)
+            if time.monotonic() >= self._trim_at_s:
+                self._trim_live_logs()
         elif isinstance(output, VideoPiece):  # they come in order, and start again if their worker is lost
             video.parent.mkdir(exist_ok=True)
             with video.open("ab" if output.offset else "wb") as file:
                 file.write(output.data)
-        elif isinstance(output, Ended) and not output.error and time.monotonic() >= self._summary_at_s:
-            self._write_summary()  # so that even a run that is killed can go on
+        elif isinstance(output, Ended):
+            self._track_logs.close(camera)
+            if time.monotonic() >= self._summary_at_s:
+                self._write_summary()  # so that even a run that is killed can go on
 
     def close(self, cpu_s: float) -> None:
         self._events.close()
         self._write_summary(cpu_s)
+
+    def _trim_live_logs(self) -> None:
+        self._trim_at_s = time.monotonic() + FILE_S
+        live = {camera.name for camera in self._cameras if camera.spec.is_live}
+        logs = [log for log in track_logs(self._path) if log.path.parent.name in live]
+        trim(logs, time.time() - 86_400 * self._limits.keep_days, 1e9 * self._limits.max_gigabytes)
 
     def _to_keep(self) -> dict[str, dict[str, Any]] | None:
         """None unless the folder holds an interrupted run over these recordings, with these settings."""

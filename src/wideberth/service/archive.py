@@ -16,6 +16,7 @@ import numpy as np
 from wideberth.runtime.evidence import join_clips
 from wideberth.runtime.handle import CameraHandle
 from wideberth.runtime.messages import Clip, Ended, Output, Progress, Snapshot
+from wideberth.runtime.track_logs import TrackLogs
 from wideberth.store import statistics
 from wideberth.store.store import Store
 
@@ -51,6 +52,7 @@ class Archive:
         self._drafted_s = dict.fromkeys(self._media.drafted(), -np.inf)
         """When each open clip's folder of drafts was last added to. Those from before a crash come first."""
         self._finished: deque[Path] = deque(maxlen=1000)
+        self._track_logs = TrackLogs(store.folder)
         self.given_up = 0
 
     def write(self, camera: CameraHandle, output: Output) -> None:
@@ -59,6 +61,7 @@ class Archive:
                 self._later(OBSERVATION_BYTES * len(output.observations), self._add_tracks, camera, output)
             case Ended():
                 self._later(0, self._save_heat, camera)
+                self._later(0, self._track_logs.close, camera)
             case Snapshot(data=bytes(data)) if self._later(len(data), self._add_snapshot, output, data):
                 pass
             case Clip(data=bytes(data)) if self._later(len(data), self._add_clip, output, data):
@@ -68,6 +71,9 @@ class Archive:
 
     def unsaved_heat_s(self, camera: CameraHandle) -> np.ndarray:
         return (self._heat.get(camera) or _Heat()).seconds
+
+    def rename_camera(self, old: str, new: str) -> None:
+        self._later(0, self._track_logs.rename, old, new)
 
     def rescue_clips(self) -> None:
         """Make clips from the drafts of those that were never finished."""
@@ -99,6 +105,8 @@ class Archive:
         heat.add(progress)
         if time.monotonic() - heat.since_s >= SAVE_HEAT_EVERY_S:
             self._save_heat(camera)
+        if not self._media.fault:  # the last of the disk is for the events
+            self._track_logs.write(camera, progress)
 
     def _save_heat(self, camera: CameraHandle) -> None:
         if (heat := self._heat.pop(camera, None)) and heat.seconds.any():

@@ -88,7 +88,7 @@ def _camera(service: Service, camera: CameraHandle) -> CameraHealth:
         state=status.state,
         reason=status.reason,
         calibration_suspect=status.name in service.suspect,
-        picture_age_s=None if age_s is None else round(age_s, 2),
+        picture_age_s=None if age_s is None else round(age_s + reading.delay_s, 2),
         size_px=reading.size_px,
         zones=[ZoneHealth(zone.name, zone.status, zone.occupancy, disarmed.get(zone.name)) for zone in status.zones],
         frames=reading.frame_number,

@@ -178,6 +178,8 @@ class Service:
                 old[name].configure(spec, renames.shapes.get(old[name].name, {}), self.arming.left_s(name))
             self.site, self.cameras, self.site_fault = site, {name: old.pop(name) for name in site.cameras}, None
             self.outbox.configure(site.notify, plan.recipients)
+            for before, after in renames.cameras.items():
+                self.archive.rename_camera(before, after)
             self._show_statuses()
         for removed in old.values():
             self._supervisor.stop(removed)

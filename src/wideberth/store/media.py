@@ -9,16 +9,40 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wideberth.core.files import OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, replacing
+from wideberth.store.track_log import LOG_FOLDER, LOG_SUFFIX
 
 RESERVE_BYTES = 32_000_000
 """Pictures leave this much of the disk free, for the events."""
 
 
 @dataclass(frozen=True, order=True)
-class Folder:
+class Stored:
+    """A file or a folder that expires as one."""
+
     written_unix_s: float
     size_bytes: int
     path: Path
+
+
+def track_logs(root: Path) -> list[Stored]:
+    found = []
+    for path in (root / LOG_FOLDER).glob(f"*/*{LOG_SUFFIX}"):
+        with suppress(OSError):
+            found.append(Stored((status := path.stat()).st_mtime, status.st_size, path))
+    return found
+
+
+def trim(stored: list[Stored], oldest_unix_s: float, max_bytes: float) -> int:
+    """Remove what is too old, and then the oldest until the rest fits. Gives the bytes that are left."""
+    size_bytes = sum(item.size_bytes for item in stored)
+    for item in sorted(stored):
+        # Trimmed a little below the limit, so that each new clip does not start another search.
+        if item.written_unix_s >= oldest_unix_s and size_bytes <= 0.95 * max_bytes:
+            break
+        with suppress(OSError):
+            shutil.rmtree(item.path) if item.path.is_dir() else item.path.unlink()
+        size_bytes -= item.size_bytes
+    return size_bytes
 
 
 class Media:
@@ -78,14 +102,14 @@ class Media:
                     file.write_bytes(b"?")
                 shutil.rmtree(probe.parent)
 
-    def folders(self) -> list[Folder]:
+    def folders(self) -> list[Stored]:
         """Oldest first."""
         found = []
         with suppress(FileNotFoundError):
             for entry in list(os.scandir(self.folder)):
                 with suppress(OSError):
                     size_bytes = sum(file.stat().st_size for file in list(os.scandir(entry)))
-                    found.append(Folder(entry.stat().st_mtime, size_bytes, Path(entry)))
+                    found.append(Stored(entry.stat().st_mtime, size_bytes, Path(entry)))
         return sorted(found)
 
     def check_room(self) -> None:

@@ -1,7 +1,6 @@
 """Keeping the store within its age and its size."""
 
 import logging
-import shutil
 import sqlite3
 import time
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from functools import partial
 
 from wideberth.site.schema import Storage
 from wideberth.store.database import Database, StoreError
-from wideberth.store.media import Media
+from wideberth.store.media import Media, track_logs, trim
 from wideberth.store.writer import StoreWriter
 
 BATCH = 500
@@ -72,7 +71,7 @@ class Retention:
 
     def apply(self, limits: Storage, now_unix_s: float) -> None:
         oldest_s, max_bytes = now_unix_s - 86_400 * limits.keep_days, 1e9 * limits.max_gigabytes
-        # Pictures go first, since that needs no room on the disk.
+        # Pictures and tracks go first, since that needs no room on the disk.
         self._trim_media(oldest_s, max_bytes - min(self._database.path.stat().st_size, DATABASE_SHARE * max_bytes))
         self._forget_before(oldest_s)
         while self._database_bytes() > DATABASE_SHARE * max_bytes:
@@ -83,15 +82,9 @@ class Retention:
 
     def _trim_media(self, oldest_s: float, max_bytes: float) -> None:
         self._written_bytes = self._media.written_bytes
-        folders = self._media.folders()
-        size_bytes = sum(folder.size_bytes for folder in folders)
-        for folder in folders:
-            # Trimmed a little below the limit, so that each new clip does not start another search.
-            if folder.written_unix_s >= oldest_s and size_bytes <= 0.95 * max_bytes:
-                break
-            shutil.rmtree(folder.path, ignore_errors=True)
-            size_bytes -= folder.size_bytes
-        self._measured_bytes = size_bytes
+        self._measured_bytes = trim(
+            [*self._media.folders(), *track_logs(self._media.folder.parent)], oldest_s, max_bytes
+        )
 
     def _forget_before(self, unix_s: float) -> bool:
         more = [True]
