@@ -142,3 +142,8 @@ def test_faults_are_named(cli, site, tmp_path, names, camera, arguments, message
     outcome = cli("replay", site(*names, **camera), *arguments)
     assert outcome.code == 2 and message in outcome.err
     assert not list(tmp_path.rglob("events.jsonl"))
+
+
+def test_a_rule_for_vehicles_that_were_never_tracked_is_warned_of(cli, site):
+    zones = {"yard": {"polygon": SQUARE, "classes": ["vehicle"]}}
+    assert "holds no vehicle" in cli("replay", site("gate", zones=zones), "run").err

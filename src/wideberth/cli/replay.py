@@ -43,13 +43,16 @@ def replay(
         stderr.print(f"warning: camera '{name}' has no tracks in {run}, so it was not judged", style="yellow")
     with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
         for name, logged_as in logs.items():
-            looks, counts = read_logs(log_files(log_folder(run, logged_as))), Counter[str]()
+            files, counts = log_files(log_folder(run, logged_as)), Counter[str]()
             try:
-                for event, _ in replaying.replay(site.cameras[name], name, looks):
+                for event, _ in replaying.replay(site.cameras[name], name, read_logs(files)):
                     file.write(event.to_json() + "\n")
                     counts[event.kind] += 1
             except InputError as error:
                 raise InputError(f"camera '{name}': {error}") from None
+            if site.cameras[name].wants_vehicles and not any(seen.vehicles for seen, _ in read_logs(files)):
+                hint = "they are tracked only while a rule asks for them"
+                stderr.print(f"warning: the log of camera '{name}' holds no vehicle; {hint}", style="yellow")
             found = ", ".join(f"{count} {kind}" for kind, count in counts.most_common()) or "no events"
             stdout.print(f"{name}{'' if logged_as == name else f' (watched as {logged_as})'}: {found}")
     stdout.print(f"Events are in {path}")
