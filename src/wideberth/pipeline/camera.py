@@ -35,6 +35,9 @@ Model = str | Path | Detector | Callable[[np.ndarray], Any]
 class Pipeline:
     """Follows the people in one camera's pictures and judges them by its rules. Call it from one thread at a time."""
 
+    _perception: Perception
+    _rules: Rulebook
+
     def __init__(
         self,
         camera: Mapping[str, Any] | Camera | None = None,
