@@ -26,7 +26,7 @@ from wideberth.site.camera import Camera
 from wideberth.site.channels import Channel
 
 pytestmark = pytest.mark.slow
-CAMERAS = {"gate": Camera(source="0", zones={"pit": {"polygon": [[300, 100], [600, 100], [600, 340], [300, 340]]}})}
+CAMERAS = {"gate": Camera(source="0", zones={"pit": {"polygon": [[900, 300], [1800, 300], [1800, 1020], [900, 1020]]}})}
 
 
 @pytest.fixture(autouse=True)
@@ -70,8 +70,12 @@ def assert_is_marked(jpeg):
     assert abs(bgr[50, 50] - 60).max() < 5
 
 
-def seen_entry():
-    return intrusion(incident="one", box=(400, 150, 440, 250))
+def post_entry(sending, kind="intrusion"):
+    """In a frame three times the size of its snapshot."""
+    seen = replace(intrusion(box=(1200, 450, 1320, 750)), kind=kind)
+    [event], incidents = Incidents().update([seen], (), (1920, 1080), 0)
+    sending.post(event, incidents=incidents)
+    return event
 
 
 @pytest.mark.parametrize("form", ["ntfy://{0}/bad/good", "ntfy://{0}/bad, ntfy://{0}/good"])
@@ -279,9 +283,9 @@ def test_mail_brings_the_words_with_a_link_and_then_the_picture(authority, send,
         assert sending.test() == "the mail server refused the login"
     url = server.url("guard@example.com,nobody@example.com")
     sending = send(mail={"apprise": url, "pictures": True, "console_url": "https://site.example/#/live"})
-    sending.post(event := seen_entry())
+    event = post_entry(sending)
     [words] = wait_for(lambda: server.mails)
-    link = f"https://site.example/#/timeline?incident=one&event={event.id}"
+    link = f"https://site.example/#/timeline?incident={event.incident}&event={event.id}"
     assert (words["to"], words["subject"]) == ("guard@example.com", "gate")
     assert link in words.get_body(["plain"]).get_content()
     save_snapshot(sending, event)
@@ -302,8 +306,7 @@ def test_only_a_channel_that_asks_gets_pictures(broker, send, stack):
         plain_home={"mqtt": broker.url, "topic": "plain"},
     )
     sending.outbox.show([status()])
-    save_snapshot(sending, event := seen_entry())
-    sending.post(event)
+    save_snapshot(sending, event := post_entry(sending))
     wait_for(lambda: len(phone.taken) == len(hook.taken) == len(plain.taken) == 2)
     assert_is_marked(phone.taken[1].body)
     picture = Webhook(hook.hook()["secret"]).verify(hook.taken[1].body, hook.taken[1].headers)
@@ -328,10 +331,9 @@ def test_an_upload_holds_up_no_alarm(endpoint, send):
 
     endpoint.reply = reply
     sending = send(phone=endpoint.ntfy("alarms?rto=60", pictures=True))
-    save_snapshot(sending, warning := replace(seen_entry(), kind="approach"))
-    sending.post(warning)
+    save_snapshot(sending, post_entry(sending, "approach"))
     assert uploading.wait(60)
-    sending.post(seen_entry())
+    post_entry(sending)
     wait_for(lambda: len(endpoint.messages()) == 2, patience_s=30)
     done.set()
 

@@ -126,7 +126,9 @@ class Outbox:
 
     def _picture_of(self, event: Event) -> bytes | None:
         path = self._store.media.snapshot(event.incident or "", event.id)
-        return marked_snapshot(path, event, self._cameras().get(event.camera)) if path.exists() else None
+        if not (path.exists() and (incident := self._store.timeline.incident(event.incident or ""))):
+            return None
+        return marked_snapshot(path, event, self._cameras().get(event.camera), incident.size_px)
 
 
 def _forget_all_but(connection: sqlite3.Connection, keys: list[str]) -> None:
