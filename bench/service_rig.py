@@ -28,7 +28,8 @@ def demo_camera(source: str) -> dict:
 @contextmanager
 def serving(site: Path, data: Path) -> Iterator[tuple[Popen, running.Api]]:
     port = parts.free_port()
-    process = parts.spawn(sys.executable, "-m", "wideberth", "serve", site, "--data", data, "--port", port)
+    command = sys.executable, "-m", "wideberth", "serve", site, "--data", data, "--port", port
+    process = parts.spawn(*command, env=os.environ | {"WIDEBERTH_PASSWORD": running.PASSWORD})
     try:
         with running.Api(f"http://127.0.0.1:{port}") as api:
             parts.wait_for(lambda: parts.is_listening(port), "the service")

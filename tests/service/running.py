@@ -14,6 +14,9 @@ from wideberth.runtime.backends import LocalBackend
 from wideberth.service.service import Service
 
 QUICK_CLIPS = {"pre_roll_seconds": 2, "post_roll_seconds": 0.5}
+PASSWORD = "the rig's own password"
+AS_ADMINISTRATOR = {"authorization": f"Bearer {PASSWORD}"}
+"""For a browser's `extra_http_headers`. A `wideberth serve` of its own needs PASSWORD in WIDEBERTH_PASSWORD."""
 
 
 def camera_keys(source, **keys):
@@ -32,8 +35,9 @@ def write_site(folder, cameras, **keys):
 
 
 class Api(httpx.Client):
-    def __init__(self, url):
-        super().__init__(base_url=url, timeout=PATIENCE_S, trust_env=False, verify=False)
+    def __init__(self, url, bearer=PASSWORD):
+        headers = {"authorization": f"Bearer {bearer}"} if bearer else {}
+        super().__init__(base_url=url, headers=headers, timeout=PATIENCE_S, trust_env=False, verify=False)
         self.url = url
 
     def read(self, path, **query):
@@ -72,9 +76,11 @@ class Running(ExitStack):
         self.site, self.data = site, site.parent / "data"
         self.service = self.enter_context(Service(site, self.data, detectors or RedDetectors(), backend))
         listener = self.enter_context(listen("127.0.0.1", 0))
-        server = ConsoleServer(self.service, Access("127.0.0.1", [], password), listener)
+        password = PASSWORD if password is None else password  # "" is a site with no shared password
+        self.access = Access(self.data, password)
+        server = ConsoleServer(self.service, self.access, listener)
         thread = threading.Thread(target=server.run, daemon=True)
         thread.start()
         self.callback(thread.join, PATIENCE_S)
         self.callback(server.stop)
-        self.api = self.enter_context(Api(server.url))
+        self.api = self.enter_context(Api(server.url, password))

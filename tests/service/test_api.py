@@ -1,4 +1,4 @@
-"""Who may use the HTTP API, and what monitors read from it."""
+"""The HTTP API, and what monitors read from it."""
 
 import json
 import re
@@ -9,13 +9,11 @@ import pytest
 import shapely
 from prometheus_client.parser import text_string_to_metric_families
 from service.parts import wait_for
-from service.running import Api, camera_keys, write_site
+from service.running import camera_keys, write_site
 from service.stage import INSIDE, RedDetectors
 
 from wideberth.console.app import MAX_REQUEST_BYTES, STATIC
 from wideberth.core.event import Event
-
-PASSWORD = "correct horse"
 
 
 def test_another_site_can_neither_read_nor_drive_it(serve):
@@ -31,31 +29,13 @@ def test_another_site_can_neither_read_nor_drive_it(serve):
     assert "frame-ancestors 'none'" in page.raise_for_status().headers["content-security-policy"]
 
 
-def test_with_a_password_everything_but_the_page_needs_it(serve, stack):
-    running = serve({}, password=PASSWORD)
-    api = running.api
-    schema = api.get("/api/openapi.json", headers={"authorization": f"Bearer {PASSWORD}"}).json()
-    for path, methods in schema["paths"].items():
-        for method in methods if path != "/api/login" else ():
-            assert api.request(method, re.sub(r"{.*?}", "x", path)).status_code == 401, path
-    assert api.get("/api/events", headers={"cookie": "wideberth_session=9999999999.00"}).status_code == 401
-    login = api.post("/api/login", json={"password": PASSWORD})
-    assert {"HttpOnly", "SameSite=strict"} <= set(login.headers["set-cookie"].split("; "))
-    assert api.get("/api/events").status_code == 200
-    guesser = stack.enter_context(Api(api.url))
-    assert [guesser.post("/api/login", json={"password": "guess"}).status_code for _ in range(11)] == [401] * 10 + [429]
-    cookie = {"cookie": login.headers["set-cookie"].split(";")[0]}
-    running.close()
-    with serve(password=PASSWORD) as again:
-        assert again.api.get("/api/events", headers=cookie).status_code == 200
-    assert serve(password="another one").api.get("/api/events", headers=cookie).status_code == 401
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["site.yaml", "--host", "0.0.0.0"], "needs a login: set WIDEBERTH_PASSWORD"),
-        (["site.yaml", "--allow-host", "cameras.example"], "needs a login"),
+        (["site.yaml", "--allow-host", "https://cameras.example"], "give a bare name"),
+        (["site.yaml", "--proxy", "*"], "give an IP address"),
+        (["site.yaml", "--certificate", "site.yaml"], "in PEM form"),
+        (["site.yaml", "--certificate", "site.yaml", "--key", "gone.key"], "gone.key"),
         (["stie.yaml", "--port", "0"], "stie.yaml: No such file"),
         (["site.yaml", "--port", "0"], "gone.mp4: no such file"),
     ],

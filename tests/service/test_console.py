@@ -5,7 +5,7 @@ import re
 import pytest
 from service.browsing import chromium, click_on_picture
 from service.parts import PATIENCE_S, wait_for
-from service.running import camera_keys
+from service.running import AS_ADMINISTRATOR, camera_keys
 from service.stage import INSIDE, SIZE_PX, ZONE, film, walk
 
 from wideberth.site.load import load_site
@@ -26,7 +26,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    with browser.new_context(viewport={"width": 1200, "height": 800}) as context:
+    with browser.new_context(viewport={"width": 1200, "height": 800}, extra_http_headers=AS_ADMINISTRATOR) as context:
         page, faults, requested = context.new_page(), [], []
         page.set_default_timeout(1000 * PATIENCE_S)
         page.on("pageerror", lambda error: faults.append(str(error)))

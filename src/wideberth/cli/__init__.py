@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from wideberth.cli import adapt, calibrate, check, detect, events, replay, score, serve, watch, workshop
+from wideberth.cli import account, adapt, calibrate, check, detect, events, replay, score, serve, watch, workshop
 from wideberth.core.errors import InputError
 from wideberth.core.redaction import redact
 
@@ -18,6 +18,7 @@ for command in (
     watch.demo,
     watch.watch,
     serve.serve,
+    account.account,
     events.events,
     replay.replay,
     check.check,

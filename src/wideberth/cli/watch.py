@@ -89,7 +89,7 @@ def _serve_demo(out: Path, port: int) -> None:
     if not (out / DEMO_SITE.name).exists():
         for path in sorted(DEMO_SITE.parent.iterdir()):
             copyfile(path, out / path.name)
-    serve_site(out / DEMO_SITE.name, data=out / "data", port=port)
+    serve_site(out / DEMO_SITE.name, data=out / "data", port=port, open_link=True)
 
 
 def _holds_demo(out: Path) -> bool:

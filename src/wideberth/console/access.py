@@ -1,88 +1,152 @@
-"""Who may use the console: by which names it is reached, and the login."""
+"""Who is calling: by a session, a token, the shared password, or the link that was printed at the start."""
 
 import hashlib
 import hmac
-import socket
+import threading
 import time
-from collections import deque
-from collections.abc import Iterable
-from ipaddress import ip_address
+from collections import Counter, deque
+from dataclasses import dataclass
+from pathlib import Path
+from secrets import token_urlsafe
 
+from wideberth.console.sessions import Session, Sessions
 from wideberth.core.errors import InputError
+from wideberth.service.accounts import MIN_PASSWORD_LENGTH, TOKEN_PREFIX, Account, Accounts, Role, digest, name_key
 
 PASSWORD_VARIABLE = "WIDEBERTH_PASSWORD"
-MIN_PASSWORD_LENGTH = 8
-SESSION_S = 30 * 86_400
 MAX_GUESSES, GUESS_WINDOW_S = 10, 60.0
-MAX_GUESSERS = 1000
+NAMELESS = ""
+"""Whoever came in by the shared password or an open link. The record names their address."""
+
+
+class LoginError(Exception):
+    pass
 
 
 class TooManyGuessesError(Exception):
     pass
 
 
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    role: Role
+    is_token: bool = False
+
+    def signature(self, address: str) -> str:
+        """As the record names them."""
+        return f"{self.name} (token)" if self.is_token else self.name or address
+
+
 class Access:
-    def __init__(self, host: str, other_names: Iterable[str], password: str | None) -> None:
-        self._password, self._names = password or None, {name.lower() for name in other_names}
-        for name in self._names:
-            if not name or any(mark in name for mark in ":/*"):
-                raise InputError(f"--allow-host {name}: give a bare name, such as cameras.example")
-        if self._password is None and (self._names or not _is_loopback(host)):
-            cause = "--allow-host" if self._names else f"--host {host}"
-            raise InputError(
-                f"{cause} opens the console to other machines, so it needs a login: set {PASSWORD_VARIABLE}"
-            )
-        if self._password and len(self._password) < MIN_PASSWORD_LENGTH:
+    def __init__(self, folder: Path, shared_password: str | None = None, *, open_link: bool = False) -> None:
+        """It writes nothing until someone logs in. With `open_link`, the link lets in an administrator at once."""
+        if shared_password and len(shared_password) < MIN_PASSWORD_LENGTH:
             raise InputError(f"{PASSWORD_VARIABLE} must have {MIN_PASSWORD_LENGTH} characters or more")
-        if self._password:
-            machine = socket.gethostname().lower()
-            self._names |= {host.lower(), machine, f"{machine}.local"}
-        self._key = b""
-        self._guesses_s: dict[str, deque[float]] = {}
+        self.accounts, self.sessions = Accounts(folder), Sessions(folder)
+        self._shared_password, self.has_open_link, self._key = shared_password or None, open_link, token_urlsafe(24)
+        self._nameless_credentials = [digest(self._key)] if open_link else []
+        if shared_password:
+            salt = self.sessions.salt.encode()
+            self._shared_credential = hashlib.scrypt(_bytes(shared_password), salt=salt, n=2**14, r=8, p=1).hex()
+            self._nameless_credentials.append(self._shared_credential)
+        self._guesses = _Guesses()
 
     @property
-    def needs_login(self) -> bool:
-        return self._password is not None
+    def has_shared_password(self) -> bool:
+        return self._shared_password is not None
 
-    def salt_sessions(self, salt: str) -> None:
-        """With the same salt and password, sessions outlive a restart. A new password ends them all."""
-        if self._password:
-            self._key = hashlib.scrypt(self._password.encode(), salt=salt.encode(), n=2**13, r=8, p=1)
+    @property
+    def needs_first_account(self) -> bool:
+        return not (self.has_shared_password or self.has_open_link or self.accounts.people)
 
-    def knows_host(self, name: str) -> bool:
-        """Any other name may be a web site's, pointed at this machine to read the console from a visitor's browser."""
-        return _is_loopback(name) or name in self._names or (self.needs_login and _is_address(name))
+    @property
+    def link(self) -> str | None:
+        """To follow the console's address. The key is in the fragment, which no proxy logs."""
+        return f"/#/welcome?key={self._key}" if self.has_open_link or self.needs_first_account else None
 
-    def is_password(self, guess: str, client: str) -> bool:
-        guesses_s = self._guesses_s.get(client, deque(maxlen=MAX_GUESSES))
-        if len(guesses_s) == MAX_GUESSES and time.monotonic() - guesses_s[0] < GUESS_WINDOW_S:
-            raise TooManyGuessesError
-        if self._password and hmac.compare_digest(guess.encode(errors="replace"), self._password.encode()):
-            return True
-        guesses_s.append(time.monotonic())
-        self._guesses_s[client] = guesses_s
-        if len(self._guesses_s) > MAX_GUESSERS:
-            del self._guesses_s[next(iter(self._guesses_s))]
-        return False
+    def identify(self, cookie: str, bearer: str, address: str) -> Caller | None:
+        if (session := self.sessions.find(cookie)) and (caller := self._holder(session)):
+            return caller
+        if bearer.startswith(TOKEN_PREFIX) and not (self._shared_password or "").startswith(TOKEN_PREFIX):
+            token = self.accounts.find_token(bearer)  # too long to guess, so a revoked one counts against nobody
+            return Caller(token.name, token.role, is_token=True) if token else None
+        if bearer and self._is_shared_password(bearer, address):
+            return Caller(NAMELESS, "administrator")
+        return None
 
-    def new_session(self) -> str:
-        return self._signed(str(int(time.time() + SESSION_S)))
+    def log_in(self, name: str, password: str, address: str) -> str:
+        """Gives a session's cookie. Checking a password takes tens of milliseconds of CPU."""
+        if not name.strip():
+            if not self._is_shared_password(password, address):
+                raise LoginError("that is not the password" if self.has_shared_password else "give your name")
+            return self.sessions.open(NAMELESS, self._shared_credential)
+        account = self.check_password(name, password, address)
+        return self.sessions.open(account.name, _credential(account))
 
-    def is_session(self, token: str) -> bool:
-        ends = token.partition(".")[0]
-        return hmac.compare_digest(token.encode(), self._signed(ends).encode()) and int(ends) > time.time()
+    def follow_link(self, key: str, name: str, password: str) -> str:
+        """Gives a session's cookie. Calls must not overlap, or two people could both be the first."""
+        if not (self.link and hmac.compare_digest(_bytes(key), _bytes(self._key))):
+            raise LoginError("this link has been used, or is from an earlier start")
+        if self.has_open_link:
+            return self.sessions.open(NAMELESS, digest(key))
+        account = self.accounts.add(name, "administrator", password)
+        self._key = token_urlsafe(24)
+        return self.sessions.open(account.name, _credential(account))
 
-    def _signed(self, text: str) -> str:
-        return f"{text}.{hmac.digest(self._key, text.encode(), 'sha256').hex()}"
+    def check_password(self, name: str, password: str, address: str) -> Account:
+        self._guesses.check(name, address)
+        if account := self.accounts.check_password(name, password):
+            return account
+        self._guesses.note_wrong(name, address)
+        raise LoginError("that name and password do not match")
+
+    def forget_ended_sessions(self) -> None:
+        """Or going back to an earlier shared password would bring its sessions back."""
+        self.sessions.keep_only(lambda session: self._holder(session) is not None)
+
+    def _holder(self, session: Session) -> Caller | None:
+        if session.name == NAMELESS:
+            return Caller(NAMELESS, "administrator") if session.credential in self._nameless_credentials else None
+        account = self.accounts.find(session.name)
+        return Caller(account.name, account.role) if account and session.credential == _credential(account) else None
+
+    def _is_shared_password(self, guess: str, address: str) -> bool:
+        if self._shared_password is None:
+            return False
+        self._guesses.check(NAMELESS, address)
+        if not (is_right := hmac.compare_digest(_bytes(guess), _bytes(self._shared_password))):
+            self._guesses.note_wrong(NAMELESS, address)
+        return is_right
 
 
-def _is_address(name: str) -> bool:
-    try:
-        ip_address(name)
-    except ValueError:
-        return False
-    return True
+class _Guesses:
+    """Counted for each name from each address. People share addresses, and anyone can type another's name."""
+
+    def __init__(self) -> None:
+        self._wrong: deque[tuple[float, tuple[str, str]]] = deque()
+        self._counts: Counter[tuple[str, str]] = Counter()
+        self._lock = threading.Lock()
+
+    def check(self, name: str, address: str) -> None:
+        with self._lock:
+            while self._wrong and time.monotonic() - self._wrong[0][0] > GUESS_WINDOW_S:
+                _, old = self._wrong.popleft()
+                self._counts[old] -= 1
+                if not self._counts[old]:
+                    del self._counts[old]
+            if self._counts[name_key(name), address] >= MAX_GUESSES:
+                raise TooManyGuessesError
+
+    def note_wrong(self, name: str, address: str) -> None:
+        with self._lock:
+            self._wrong.append((time.monotonic(), guesser := (name_key(name), address)))
+            self._counts[guesser] += 1
 
 
-def _is_loopback(name: str) -> bool:
-    return name == "localhost" or (_is_address(name) and ip_address(name).is_loopback)
+def _credential(account: Account) -> str:
+    return digest(account.password_hash)
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="replace")

@@ -6,37 +6,50 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from wideberth.console.access import TooManyGuessesError
+from wideberth.console.access import LoginError, TooManyGuessesError
 from wideberth.console.context import Context
-from wideberth.console.guard import Guard, refusal, too_many_guesses
-from wideberth.console.routes import cameras, channels, live, monitoring, session, statistics, stream, timeline
+from wideberth.console.guard import Guard, check_role, refusal, too_many_guesses
+from wideberth.console.hosts import Hosts
+from wideberth.console.routes import (
+    accounts,
+    cameras,
+    channels,
+    live,
+    monitoring,
+    session,
+    statistics,
+    stream,
+    timeline,
+)
 from wideberth.core.errors import InputError
+from wideberth.service.accounts import UnknownNameError
 from wideberth.service.operator import NotFoundError
 
 STATIC = Path(__file__).with_name("static")
 MAX_REQUEST_BYTES = 500_000
 
 
-def create_app(context: Context) -> FastAPI:
+def create_app(context: Context, hosts: Hosts) -> FastAPI:
     app = FastAPI(
         title="Wideberth",
         version=version("wideberth"),
         openapi_url="/api/openapi.json",
         docs_url=None,  # both of these pages load their scripts from other sites
         redoc_url=None,
+        dependencies=[Depends(check_role)],
         max_body_size=MAX_REQUEST_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     for fault, answer in ANSWERS.items():
         app.add_exception_handler(fault, answer)
     app.state.context = context
-    app.add_middleware(Guard, access=context.access)
-    for routes in (session, cameras, live, timeline, statistics, channels, stream, monitoring):
+    app.add_middleware(Guard, access=context.access, hosts=hosts)
+    for routes in (session, accounts, cameras, live, timeline, statistics, channels, stream, monitoring):
         app.include_router(routes.router)
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain, which browsers will not run
     app.mount("/static", StaticFiles(directory=STATIC))
@@ -53,6 +66,8 @@ def _invalid(_: Request, error: RequestValidationError) -> Response:
 
 ANSWERS: dict[type[Exception], Callable[[Request, Any], Response]] = {
     NotFoundError: lambda _, error: refusal(404, str(error)),
+    UnknownNameError: lambda _, error: refusal(404, str(error)),
+    LoginError: lambda _, error: refusal(401, str(error)),
     InputError: lambda _, error: refusal(400, str(error)),
     RecursionError: lambda *_: refusal(400, "the request is nested too deeply"),
     UnicodeError: lambda *_: refusal(400, "the request holds text that is not valid Unicode"),

@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict
 
-from wideberth.console.access import Access
+from wideberth.console.access import Access, Caller
 from wideberth.console.guard import client_address
 from wideberth.service.operator import Operator
 from wideberth.service.service import Service
@@ -34,8 +34,16 @@ async def _context(request: Request) -> Context:
 Console = Annotated[Context, Depends(_context)]
 
 
-async def _operator(request: Request, console: Console) -> Operator:
-    return Operator(console.service, client_address(request))
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
+Calling = Annotated[Caller, Depends(_caller)]
+
+
+async def _operator(request: Request, console: Console, caller: Calling) -> Operator:
+    return Operator(console.service, caller.signature(client_address(request)))
 
 
 async def _filter(

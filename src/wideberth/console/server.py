@@ -2,19 +2,37 @@
 
 import signal
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from secrets import token_hex
+from dataclasses import dataclass
+from ipaddress import ip_network
 
 import uvicorn
 
 from wideberth.console.access import Access
 from wideberth.console.app import create_app
 from wideberth.console.context import Context
+from wideberth.console.hosts import Hosts
+from wideberth.console.tls import Tls
 from wideberth.core.errors import InputError
 from wideberth.service.service import Service
 
-SALT_SETTING = "session_salt"
+
+@dataclass(frozen=True)
+class Reach:
+    """How the console is reached."""
+
+    hosts: Hosts
+    tls: Tls | None = None
+    proxies: Sequence[str] = ()
+    """Only these are believed when they say for whom they forward."""
+
+    def __post_init__(self) -> None:
+        for proxy in self.proxies:
+            try:
+                ip_network(proxy)
+            except ValueError:
+                raise InputError(f"--proxy {proxy}: give an IP address, or a network such as 172.17.0.0/16") from None
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -28,13 +46,14 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 class ConsoleServer:
-    def __init__(self, service: Service, access: Access, listener: socket.socket) -> None:
-        if access.needs_login:
-            service.store.set_setting(SALT_SETTING, salt := service.store.setting(SALT_SETTING, token_hex(16)))
-            access.salt_sessions(salt)
-        self._context, self._listener = Context(service, access), listener
+    def __init__(self, service: Service, access: Access, listener: socket.socket, reach: Reach | None = None) -> None:
+        reach = reach or Reach(Hosts("127.0.0.1"))
+        access.forget_ended_sessions()
+        self._context, self._listener, self._tls = Context(service, access), listener, reach.tls
         config = uvicorn.Config(
-            create_app(self._context),
+            create_app(self._context, reach.hosts),
+            ssl_context_factory=(lambda *_: tls.context) if (tls := reach.tls) else None,
+            forwarded_allow_ips=list(reach.proxies),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -49,7 +68,7 @@ class ConsoleServer:
     def url(self) -> str:
         host, port = self._listener.getsockname()[:2]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        return f"{'https' if self._tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
 
     def run(self) -> None:
         self._server.run([self._listener])

@@ -1,30 +1,100 @@
-from fastapi import APIRouter, HTTPException, Request, Response
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
 
-from wideberth.console.access import SESSION_S
-from wideberth.console.context import Body, Console
-from wideberth.console.guard import LOGIN_PATH, SESSION_COOKIE, client_address
+from fastapi import APIRouter, Request, Response
 
-router = APIRouter(tags=["session"])
+from wideberth.console.access import LoginError
+from wideberth.console.context import Acting, Body, Calling, Console
+from wideberth.console.guard import client_address
+from wideberth.core.errors import InputError
+from wideberth.service.accounts import Role
+
+COOKIE_S = 400 * 86_400
+"""The longest that browsers allow. It is the server that ends a session."""
+
+router = APIRouter(prefix="/api", tags=["session"])
+T = TypeVar("T")
+_hashing = ThreadPoolExecutor(1, "login")
 
 
 class Login(Body):
-    password: str
+    name: str = ""
+    password: str = ""
+    key: str | None = None
+    """From the link that `serve` printed."""
 
 
-@router.post(LOGIN_PATH, status_code=204)
+class NewPassword(Body):
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class WaysIn:
+    needs_first_account: bool
+    has_shared_password: bool
+    has_open_link: bool
+
+
+@dataclass(frozen=True)
+class SessionState:
+    name: str
+    role: Role
+    has_login: bool = True
+
+
+async def _in_turn(work: Callable[..., T], *arguments: str) -> T:
+    """A flood of logins takes one thread, and none of those that other requests need."""
+    return await asyncio.wrap_future(_hashing.submit(work, *arguments))
+
+
+@router.get("/login")
+async def ways_in(console: Console) -> WaysIn:
+    access = console.access
+    return WaysIn(access.needs_first_account, access.has_shared_password, access.has_open_link)
+
+
+@router.post("/login", status_code=204)
 async def log_in(login: Login, console: Console, request: Request, response: Response) -> None:
-    if not console.access.is_password(login.password, client_address(request)):
-        raise HTTPException(401, "that is not the password")
-    secure = request.headers.get("origin", "").startswith("https:")
-    token = console.access.new_session()
-    response.set_cookie(SESSION_COOKIE, token, SESSION_S, httponly=True, samesite="strict", secure=secure)
+    access = console.access
+    if login.key is None:
+        cookie = await _in_turn(access.log_in, login.name, login.password, client_address(request))
+    else:
+        cookie = await _in_turn(access.follow_link, login.key, login.name, login.password)
+    await asyncio.to_thread(access.sessions.end, request.cookies.get(access.sessions.cookie_name, ""))
+    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(access.sessions.cookie_name, cookie, COOKIE_S, httponly=True, samesite="strict", secure=secure)
 
 
-@router.post("/api/logout", status_code=204)
-async def log_out(response: Response) -> None:
-    response.delete_cookie(SESSION_COOKIE)
+@router.post("/logout", status_code=204)
+def log_out(console: Console, request: Request, response: Response) -> None:
+    sessions = console.access.sessions
+    sessions.end(request.cookies.get(sessions.cookie_name, ""))
+    response.delete_cookie(sessions.cookie_name)
 
 
-@router.get("/api/session")
-async def session(console: Console) -> dict[str, bool]:
-    return {"has_login": console.access.needs_login}
+@router.get("/session")
+async def session(caller: Calling) -> SessionState:
+    return SessionState(caller.name, caller.role)
+
+
+@router.post("/password", status_code=204)
+async def change_password(
+    password: NewPassword, console: Console, caller: Calling, operator: Acting, request: Request
+) -> None:
+    """The caller's own. It ends all their sessions."""
+    if caller.is_token or not caller.name:
+        raise InputError("log in with an account to change its password")
+
+    def change() -> None:
+        try:
+            console.access.check_password(caller.name, password.old, client_address(request))
+        except LoginError:
+            raise InputError("that is not your present password") from None
+        console.access.accounts.change(caller.name, password=password.new)
+        operator.log("edited", reason=f"the password of '{caller.name}' was changed")
+
+    await _in_turn(change)

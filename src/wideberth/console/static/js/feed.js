@@ -1,6 +1,6 @@
 // The service's health and events, as they come. When it falls silent, everything becomes unknown.
 
-import { get } from "./api.js";
+import { checkSession } from "./session.js";
 import { shareStream } from "./stream.js";
 
 const SILENT_MS = 5000;
@@ -40,7 +40,7 @@ function onSilence() {
     zones: camera.zones.map((zone) => ({ ...zone, status: "unknown", occupancy: 0 })),
   });
   if (health) announce({ ...health, ok: false, lost: true, cameras: health.cameras.map(blind) });
-  get("/session").catch((error) => error.status === 401 && location.reload());
+  checkSession().catch(() => {}); // the strip already says that it cannot be reached
 }
 
 function expectNews() {

@@ -1,9 +1,9 @@
-import { getPatiently, send } from "./api.js";
 import { h, put } from "./dom.js";
 import { connect, until } from "./feed.js";
 import { loginPage } from "./pages/login.js";
 import { showFault } from "./parts/notices.js";
 import { startRouter } from "./router.js";
+import { session } from "./session.js";
 import { soundButton } from "./sound.js";
 import { keepStripTrue } from "./strip.js";
 
@@ -11,15 +11,15 @@ const [main, nav, tools, strip] = ["main", "nav", "#tools", "#strip"].map((name)
 
 addEventListener("unhandledrejection", ({ reason }) => showFault(reason));
 
-const session = await getPatiently("/session").catch((error) => (error.status === 401 ? null : Promise.reject(error)));
 if (session) {
-  const logOut = () => send("POST", "/logout").then(() => location.reload());
-  put(tools, soundButton(), session.has_login && h("button", { class: "plain", onclick: logOut }, "Log out"));
+  const openAccount = () => (location.hash = "#/account");
+  put(tools, soundButton(), h("button", { class: "plain", onclick: openAccount, title: session.name }, "Account"));
   keepStripTrue(strip);
   connect();
   await until(() => true);
   startRouter(main, nav);
 } else {
   strip.hidden = nav.hidden = true;
-  put(main, loginPage());
+  put(main, await loginPage());
+  main.querySelector("input")?.focus();
 }

@@ -7,6 +7,7 @@ import { here, pageAddress } from "./address.js";
 import { h, put } from "./dom.js";
 import { editorPage } from "./editor/page.js";
 import { cameraHealth } from "./feed.js";
+import { accountsPage } from "./pages/accounts.js";
 import { cameraPage } from "./pages/camera.js";
 import { channelsPage } from "./pages/channels.js";
 import { countsPage } from "./pages/counts.js";
@@ -19,13 +20,14 @@ import { icon } from "./parts/icons.js";
 import { openIncident } from "./parts/incident-dialog.js";
 import { keepScrollNoted, restoreScroll } from "./scroll.js";
 
-/** The first is the home page. Those with a `label` have a tab, and the others are about one camera. */
+/** The first is the home page. Those with a `label` have a tab, and the others are about one camera or `standalone`. */
 const PAGES = [
   { name: "live", label: "Live", build: livePage },
   { name: "timeline", label: "Timeline", build: timelinePage },
   { name: "counts", label: "Counts", build: countsPage },
   { name: "warnings", label: "Warnings", build: channelsPage },
   { name: "health", label: "Health", build: healthPage },
+  { name: "account", standalone: true, build: accountsPage },
   { name: "camera", build: cameraPage },
   { name: "edit", build: editorPage },
 ];
@@ -38,11 +40,11 @@ export function startRouter(main, nav, pages = PAGES) {
     [leaving, shown, mayLeave] = [new AbortController(), pageAddress(), false];
     const { page: name, camera } = here();
     const page = pages.find((one) => one.name === name) ?? pages[0];
-    const current = page.label ? page : pages[0];
+    const current = page.label || page.standalone ? page : pages[0];
     const tab = (one) =>
       h("a", { href: `#/${one.name}`, "aria-current": one === current && "page" }, icon(one.name), one.label);
     put(nav, pages.filter((one) => one.label).map(tab));
-    const isGone = !page.label && !cameraHealth(camera);
+    const isGone = page !== current && !cameraHealth(camera);
     put(main, isGone ? empty("No such camera", "It may have been removed.") : page.build(leaving.signal, camera));
     main.focus({ preventScroll: true });
     restoreScroll(main, leaving.signal);
