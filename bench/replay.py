@@ -4,7 +4,7 @@ import argparse
 import math
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,21 +17,18 @@ import wideberth
 from wideberth.core.observation import Observation
 from wideberth.pipeline.replay import replay
 from wideberth.site.camera import Camera
-from wideberth.store.track_log import TrackLogWriter, read_logs
+from wideberth.store.track_log import TrackLogWriter, log_files, log_folder, read_logs
 
 NAME = "pets09-s2l1"
 PETS, DAY_S = VIDEO / NAME, 86_400
 
 
-def process(keys: dict) -> tuple[list[wideberth.Event], list[Observation]]:
+def process(keys: dict) -> Iterator[wideberth.Event]:
     """As a user's own loop would."""
-    pipeline, events, observations = wideberth.Pipeline(keys, NAME), [], []
+    pipeline = wideberth.Pipeline(keys, NAME)
     with av.open(PETS / "video.mp4") as video:
         for frame in video.decode(video=0):
-            result = pipeline.process(frame.to_ndarray(format="rgb24"), frame.time)
-            events += result.events
-            observations.append(result.observation)
-    return events, observations
+            yield from pipeline.process(frame.to_ndarray(format="rgb24"), frame.time).events
 
 
 def write_log(path: Path, observations: list[Observation], size_px: tuple[int, int], seconds: float = 0) -> float:
@@ -60,10 +57,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         print("F1 of watch:", watch_and_score(PETS, folder / "watched")["intrusion_f1"])
-        print("F1 of Pipeline.process:", f1(process(keys)[0], folder / "processed"))
-        observations = process({})[1]
-        write_log(once := folder / "once.tracks", observations, size_px)
-        events = (event for event, _ in replay(camera, NAME, read_logs([once])))
+        print("F1 of Pipeline.process:", f1(process(keys), folder / "processed"))
+        list(wideberth.watch(PETS / "video.mp4", out=folder / "bare"))
+        looks = list(read_logs(log_files(log_folder(folder / "bare", "video"))))
+        observations, events = [seen for seen, _ in looks], (event for event, _ in replay(camera, NAME, looks))
         print(f"F1 with no zones, replayed with {len(camera.zones)}:", f1(events, folder / "replayed"))
 
         started_s = time.process_time()
