@@ -320,6 +320,15 @@ def test_only_a_channel_that_asks_gets_pictures(broker, send, stack):
     assert [len(request.body) < 1000 and b"link" not in request.body for request in plain.tried] == [True, True]
 
 
+def test_a_test_finds_a_server_that_refuses_pictures(endpoint, send):
+    endpoint.reply = lambda request, _: (200 if request.body.startswith(b"{") else 413, {})
+    sending = send(phone=endpoint.ntfy(pictures=True))
+    assert sending.test().startswith("a picture did not arrive: it answered 413")
+    assert sending.health.fault
+    endpoint.answers(200)
+    assert (sending.test(), sending.health.fault) == (None, None)
+
+
 def test_an_upload_holds_up_no_alarm(endpoint, send):
     uploading, done = threading.Event(), threading.Event()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from secrets import token_hex
 
 import pytest
+from service.parts import wait_for
 
 from wideberth.core.errors import InputError
 from wideberth.core.redaction import RedactingFormatter, redact, remember, shown_url
@@ -37,6 +38,16 @@ def test_check_names_a_mistake_without_its_password(text, cli, tmp_path, monkeyp
     outcome = cli("check", tmp_path / "site.yaml")
     assert outcome.code == 2
     assert secret not in outcome.out + outcome.err
+
+
+@pytest.mark.slow
+def test_a_mistake_saved_while_serving_shows_its_password_nowhere(serve, monkeypatch, caplog):
+    monkeypatch.setenv("PW", secret := f"p{token_hex(6)}")
+    running, faults = serve({}), [None]
+    for text in (MISTAKES[0], MISTAKES[5], MISTAKES[7]):
+        running.site.write_text(text.replace("SECRET", secret))
+        faults.append(wait_for(lambda: (fault := running.api.health()["site_fault"]) not in faults and fault))
+    assert secret not in f"{faults} {running.api.wait_for_events('site_fault')} {caplog.text}"
 
 
 def test_any_password_is_hidden_in_any_spelling_of_its_address(monkeypatch):

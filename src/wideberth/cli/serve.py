@@ -78,7 +78,7 @@ def serve(
             stdout.print(f"Console: {server.url}", style="bold")
             if access.link:
                 purpose = "Open this link" + ("" if open_link else " to make the first account")
-                stdout.print(f"{purpose}: {server.url}{access.link}", style="bold")
+                print(f"{purpose}: {server.url}{access.link}", flush=True)  # the one secret that is meant to show
             if reach.tls and not certificate:
                 stdout.print(f"Browsers warn of its self-signed certificate. Check SHA-256 {reach.tls.fingerprint}")
             stdout.print(f"Site: {site or DEFAULT_SITE}\nData: {data}\nCtrl-C stops it.")
@@ -86,9 +86,10 @@ def serve(
 
 
 def _log_to_stderr() -> None:
-    """Our own messages only: those of the HTTP and notification libraries quote URLs, which hold tokens."""
+    """Our own messages and the server's faults. The libraries that send would quote a URL with every request."""
     handler = logging.StreamHandler()
     handler.setFormatter(RedactingFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    log = logging.getLogger("wideberth")
-    log.handlers, log.propagate = [handler], False
-    log.setLevel(logging.INFO)
+    for name, level in (("wideberth", logging.INFO), ("uvicorn", logging.WARNING)):
+        log = logging.getLogger(name)
+        log.handlers, log.propagate = [handler], False
+        log.setLevel(level)

@@ -48,6 +48,13 @@ def marked_snapshot(
     return encode_picture(canvas, ".jpg", cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY)
 
 
+def blank_snapshot(text: str) -> bytes:
+    """A JPEG that shows nothing of the site."""
+    canvas = np.full((MIN_SIDE_PX * 9 // 16, MIN_SIDE_PX, 3), 60, np.uint8)
+    tag(canvas, text, (20, len(canvas) / 2), PERSON)
+    return encode_picture(canvas, ".jpg")
+
+
 def _present_shape(event: Event, camera: Camera | None, size_px: tuple[int, int]) -> np.ndarray | None:
     if camera and all(size_px):
         with suppress(InputError):  # its shapes have since been drawn on another picture

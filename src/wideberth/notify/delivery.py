@@ -100,13 +100,11 @@ class DeliveryWorker:
         """Sends at once, and gives why it did not arrive. It is then tried again, which shows when all is well."""
         try:
             self._send(Notice([event]))
-            if self._pictures:
-                self._pictures.fault = None
         except DeliveryError as error:
             self._failed_test = None if self._settings.max_age_s else event  # no siren sounds later for it
             self._back_off(error)
             return str(error)
-        return None
+        return self._pictures.test(event) if self._pictures else None
 
     def finish(self) -> None:
         """Send what can still be sent, and then stop."""
@@ -151,7 +149,7 @@ class DeliveryWorker:
     def _take_in(self) -> None:
         with self._changed:
             events, self._inbox = self._inbox, []
-        if self._more_on_disk and len(self._backlog) + len(self._escalation) < MAX_HELD // 2:
+        if self._more_on_disk and len(self._backlog) + len(self._escalation) < MAX_HELD // 4:
             events += self._read_outbox()
         for event in events:
             if not self._escalation.hold(event):

@@ -3,9 +3,11 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from wideberth.core.event import Event
+from wideberth.drawing.snapshot import blank_snapshot
 from wideberth.notify.base import Notice, Sender
 from wideberth.notify.faults import DeliveryError, as_delivery_error
 
@@ -30,7 +32,7 @@ class PictureWorker:
     def __init__(self, sender: Sender, picture_of: PictureSource) -> None:
         self._sender, self._picture_of = sender, picture_of
         self._wanted: dict[str, _Wanted] = {}
-        self._changed, self._closing = threading.Condition(), False
+        self._changed, self._sending, self._closing = threading.Condition(), threading.Lock(), False
         self.fault: str | None = None
         threading.Thread(target=self._keep_sending, name="pictures", daemon=True).start()
 
@@ -42,6 +44,12 @@ class PictureWorker:
                 if len(self._wanted) > MAX_WAITING:
                     del self._wanted[next(iter(self._wanted))]
                 self._changed.notify()
+
+    def test(self, event: Event) -> str | None:
+        """Many servers take words and refuse attachments."""
+        with suppress(DeliveryError):
+            self._send(Notice([event]), lambda _: blank_snapshot("Pictures of incidents will arrive like this"))
+        return self.fault
 
     def close(self) -> None:
         with self._changed:
@@ -64,13 +72,20 @@ class PictureWorker:
 
     def _is_done_with(self, wanted: _Wanted) -> bool:
         try:
-            with as_delivery_error():
-                if (jpeg := self._picture_of(wanted.notice.event)) is None:
-                    return time.monotonic() - wanted.since_s > MADE_WITHIN_S
-                self._sender.send_picture(wanted.notice, jpeg)
+            return self._send(wanted.notice, self._picture_of) or time.monotonic() - wanted.since_s > MADE_WITHIN_S
         except DeliveryError as error:
-            self.fault = f"a picture did not arrive: {error}"
             wanted.tries, wanted.try_at_s = wanted.tries + 1, time.monotonic() + max(RETRY_S, error.pause_s)
             return wanted.tries >= MAX_TRIES
+
+    def _send(self, notice: Notice, picture_of: PictureSource) -> bool:
+        """Gives whether there was a picture to send."""
+        try:
+            with self._sending, as_delivery_error():
+                if (jpeg := picture_of(notice.event)) is None:
+                    return False
+                self._sender.send_picture(notice, jpeg)
+        except DeliveryError as error:
+            self.fault = f"a picture did not arrive: {error}"
+            raise
         self.fault = None
         return True

@@ -34,7 +34,7 @@ class Topics:
         return f"{self._root}/{'late' if late else 'events'}"
 
     def picture(self, camera: str) -> str:
-        return f"{self._root}/cameras/{slug(camera)}/picture"
+        return f"{self._root}/cameras/{slug(camera)}/picture" if camera else f"{self._root}/test/picture"
 
     def states(self, cameras: Sequence[CameraStatus]) -> dict[str, str]:
         states: dict[str, Any] = {}
