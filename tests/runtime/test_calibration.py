@@ -6,13 +6,19 @@ from calibration import UNCALIBRATED, distance_errors, simulate, simulate_walks
 from hypothesis import given
 from hypothesis import strategies as st
 from simulated import SimulatedCamera, people_clouds
+from staging import FLAT_GROUND, Stage, kinds, paint, person, red_box_detector
 
-from wideberth.calibration.survey import Hints, survey
+from wideberth import Pipeline, draw
+from wideberth.calibration.survey import Hints, Survey, survey
+from wideberth.cli.watch import DEMO_SITE
 from wideberth.geometry.ground import GroundPlane
 from wideberth.geometry.pinhole import Pinhole
+from wideberth.rules.rulebook import Rulebook
 from wideberth.site.camera import Camera
 from wideberth.site.load import load_site
+from wideberth.site.scene import Scene
 from wideberth.site.shapes import fit_ground
+from wideberth.store.track_log import TrackLogWriter, log_folder
 
 YARD = SimulatedCamera(6.0, 0.4, 1000.0)
 CORNERS_M = np.array([[-3.5, 10], [3.5, 10], [3.5, 20], [-3.5, 20]])
@@ -122,7 +128,7 @@ def test_a_calibration_is_checked_against_peoples_heights(walking, scale, verdic
 def site(tmp_path, monkeypatch, walking):
     monkeypatch.setattr("wideberth.pipeline.surveying.observe_recording", lambda *_: (walking, YARD.size_px))
     path = tmp_path / "site.yaml"
-    path.write_text("cameras:\n  yard:  # by the gate\n    source: yard.mp4\n")
+    path.write_text("cameras:\n  yard:  # by the gate\n    source: yard.mp4\n    near_miss: true\n")
     return path
 
 
@@ -131,7 +137,7 @@ def test_the_command_writes_what_it_prints_and_replaces_nothing_unasked(cli, sit
     printed = json.loads(cli("calibrate", site, "--json", "--write").out)["yard"]
     saved = load_site(site).cameras["yard"]
     assert [point.model_dump(mode="json") for point in saved.ground] == printed["ground"]
-    assert saved.frame_size == YARD.size_px and "# by the gate" in site.read_text()
+    assert saved.near_miss and saved.frame_size == YARD.size_px and "# by the gate" in site.read_text()
     assert "--overwrite" in cli("calibrate", site, "--write").err
     assert "which is plausible" in cli("calibrate", site).out
 
@@ -156,3 +162,44 @@ def test_the_command_fails_and_writes_nothing_when_it_has_seen_too_little(cli, s
 def test_bad_options_are_named(cli, site, option, value, words):
     outcome = cli("calibrate", site, option, value)
     assert outcome.code == 2 and words in outcome.err
+
+
+@pytest.mark.parametrize(("scale", "words"), [(1, None), (1.4, None), (0.1, "0.1"), (10, "1"), (100, "giants")])
+def test_an_absurd_calibration_is_reported_once_while_watching_and_can_be_drawn(walking, scale, words):
+    scene = Scene.fit(Camera(source="x", ground=by_hand(scale)), YARD.size_px)
+    rules = Rulebook(scene)
+    faults = [event for seen in walking for event in rules.update(seen).events if event.kind == "calibration_fault"]
+    assert [f"people would be {words}" in event.reason for event in faults] == [True] * bool(words)
+    pipeline = Pipeline({"ground": by_hand(scale)}, model=red_box_detector())
+    picture = paint([(600, 300, 640, 400)], YARD.size_px)
+    results = [pipeline.process(picture, look / 5) for look in range(5)]
+    assert draw(picture, results[-1], with_map=True)[:, 1280:].std() > 5
+
+
+def test_a_view_from_straight_above_is_not_called_absurd():
+    stage = Stage(ground=FLAT_GROUND)
+    events = stage.judge(lambda t: [person(300 + 100 * t, 300 + 80 * n, id=n) for n in range(4)], 4)
+    assert "calibration_fault" not in kinds(events)
+
+
+def test_it_calibrates_from_a_track_log(cli, tmp_path, walking):
+    (tmp_path / "site.yaml").write_text("cameras: {yard: {source: 'rtsp://127.0.0.1:9/live'}}")
+    assert "--tracks" in cli("calibrate", "site.yaml").err
+    assert "no tracks" in cli("calibrate", "site.yaml", "--tracks", "data").err
+    log = TrackLogWriter(log_folder(tmp_path / "data", "yard") / "0.tracks")
+    for seen in walking:
+        log.write(seen, YARD.size_px)
+    log.close()
+    result = Survey(**json.loads(cli("calibrate", "site.yaml", "--tracks", "data", "--json").out)["yard"])
+    assert median_error(result, walking) < 0.1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("scale", "code", "words"), [(1, 0, "plausible"), (10, 2, "absurd"), (0.1, 2, "absurd")])
+def test_check_measures_the_people_in_the_first_frame(cli, tmp_path, scale, code, words):
+    demo = next(iter(load_site(DEMO_SITE).cameras.values()))
+    ground = [{"pixel": point.pixel, "metres": [scale * value for value in point.metres]} for point in demo.ground]
+    camera = {"source": str(DEMO_SITE.with_name(demo.source)), "frame_size": demo.frame_size, "ground": ground}
+    (tmp_path / "site.yaml").write_text(json.dumps({"cameras": {"street": camera}}))
+    outcome = cli("check", "site.yaml")
+    assert outcome.code == code and words in outcome.out

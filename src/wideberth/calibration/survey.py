@@ -18,7 +18,7 @@ from wideberth.site.camera import Camera
 from wideberth.site.shapes import GroundPoint, Point, Polygon
 
 MIN_PEOPLE, MIN_STEPS = 8, 40
-MIN_PEOPLE_TO_CHECK = 3
+MIN_PEOPLE_TO_CHECK = 2
 MIN_PATH_WIDTH = 0.6
 """In the picture, in body heights."""
 MAX_UNCERTAINTY = 0.25
@@ -100,7 +100,9 @@ def survey(camera: Camera, observations: Iterable[Observation], size_px: tuple[i
     area_xy = np.array(hints.area) * size_px / drawn_px if hints.area else None
     walks, present = Walks.gather(observations, size_px, area_xy).resized(drawn_px), camera.ground_plane()
     result = Survey(frame_size=drawn_px, people=walks.people)
-    result.present = check_ground(present, walks, hints.stature_m) if present else None
+    result.present = (
+        check_ground(present, drawn_px, walks.ends_xyxy, walks.walkers, hints.stature_m) if present else None
+    )
     try:
         fit = _trusted_fit(walks, hints)
     except _TooLittleError as problem:
@@ -111,11 +113,16 @@ def survey(camera: Camera, observations: Iterable[Observation], size_px: tuple[i
     return result
 
 
-def check_ground(ground: GroundPlane, walks: Walks, expected_m: float = STATURE_M) -> GroundCheck | None:
-    if walks.people < MIN_PEOPLE_TO_CHECK:
+def check_ground(
+    ground: GroundPlane, size_px: tuple[int, int], xyxy: np.ndarray, people: np.ndarray, expected_m: float = STATURE_M
+) -> GroundCheck | None:
+    """`people` says whose each box is. None if too few of them show their height."""
+    camera = Pinhole.from_ground(ground, size_px)
+    telling = ~camera.looks_down_on(xyxy)
+    if len(np.unique(people[telling])) < MIN_PEOPLE_TO_CHECK:
         return None
-    statures_m = np.nan_to_num(Pinhole.from_ground(ground, walks.size_px).statures_m(walks.ends_xyxy), nan=np.inf)
-    stature_m = float(np.median(_medians(statures_m, walks.walkers)))
+    statures_m = camera.statures_m(xyxy[telling])
+    stature_m = float(np.median(_medians(np.where(np.isnan(statures_m), np.inf, statures_m), people[telling])))
     if not SANE_STATURES_M[0] <= stature_m <= SANE_STATURES_M[1]:
         return GroundCheck(stature_m=round(stature_m, 2) if np.isfinite(stature_m) else None, verdict="absurd")
     near = abs(stature_m / expected_m - 1) <= MAX_STATURE_MISS
@@ -135,6 +142,10 @@ def _trusted_fit(walks: Walks, hints: Hints) -> Fit:
     if _path_width(walks) < MIN_PATH_WIDTH:
         raise _TooLittleError("everyone walks along one path; have people walk across it too, all over the picture")
     fit = fit_camera(walks, (), hints.stature_m)
+    if fit.camera.looks_down_on(walks.ends_xyxy).mean() > 0.5:
+        raise _TooLittleError(
+            "the camera looks nearly straight down, so people's heights do not show; measure `ground`"
+        )
     if (unevenness := _unevenness(fit, walks)) > MAX_UNEVENNESS:
         raise _TooLittleError(
             "people do not walk on one flat ground: there are stairs or a slope, or their feet are hidden; "

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wideberth.core.observation import Observation
-from wideberth.core.track import Box
 from wideberth.geometry.boxes import feet_xy
+from wideberth.geometry.pinhole import shows_stature
 from wideberth.geometry.polygons import Polygons
 
 STEP_S = 3
@@ -19,13 +19,11 @@ Jitter up and down the picture is worth several times more ground than jitter ac
 """
 MIN_PACE = 0.04
 """In body heights a second, in the picture. Someone who walks straight at a low camera hardly moves in it."""
-MAX_WIDTH_SHARE = 0.9
 MAX_HEIGHT_JUMP = 0.1
 """A box this much off its neighbours' height has lost its feet behind something, or has taken in someone else."""
 MAX_SECONDS_EACH = 60
 MAX_STEPS = 6000
 """By then the fit is limited by what it assumes, and no longer by what it has seen."""
-BORDER_PX = 3
 
 
 @dataclass(frozen=True)
@@ -56,9 +54,9 @@ class Walks:
                     count += len(steps)
 
         for seen in observations:
-            finish(sightings.keys() - {track.id for track in seen.tracks})
-            for track in seen.tracks if seen.looked else ():
-                if not track.unseen_s and is_walker(track.label, track.xyxy, size_px):
+            finish(sightings.keys() - {track.id for track in seen.tracks if not seen.after_break})
+            for track in seen.people if seen.looked else ():
+                if not (track.unseen_s or track.riding) and shows_stature(track.xyxy, size_px):
                     earlier = sightings[track.id]
                     if not earlier or 0 < seen.time_s - earlier[0][0] < MAX_SECONDS_EACH:
                         earlier.append((seen.time_s, *track.xyxy))
@@ -99,10 +97,3 @@ def _steps(sightings: np.ndarray, area: Polygons | None) -> np.ndarray:
     if area is None or not len(steps):
         return steps
     return np.asarray(steps[area.contain(feet_xy(steps[:, :4])) & area.contain(feet_xy(steps[:, 4:8]))])
-
-
-def is_walker(label: str, xyxy: Box, size_px: tuple[int, int]) -> bool:
-    """Whether the box is that of someone upright, on foot, and wholly in the picture."""
-    left, top, right, bottom = xyxy
-    whole = min(left, top, size_px[0] - right, size_px[1] - bottom) > BORDER_PX
-    return whole and label not in ("vehicle", "rider") and right - left <= MAX_WIDTH_SHARE * (bottom - top)

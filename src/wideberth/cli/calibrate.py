@@ -1,16 +1,19 @@
 """`wideberth calibrate`."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from wideberth.cli.events import Moment, _unix_s
 from wideberth.cli.options import Model, Target
 from wideberth.core.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from wideberth.calibration.survey import Hints, Survey
+    from wideberth.site.schema import Site
 
 MEASURED = "X,Y,X,Y,METRES"
 
@@ -18,6 +21,11 @@ MEASURED = "X,Y,X,Y,METRES"
 def calibrate(
     target: Target,
     camera: Annotated[str | None, typer.Option(metavar="NAME", help="Only this camera.")] = None,
+    tracks: Annotated[
+        Path | None,
+        typer.Option(metavar="RUN_OR_DATA_DIR", help="Use the tracks that `watch` or `serve` logged, and no video."),
+    ] = None,
+    since: Moment = None,
     length: Annotated[
         str | None, typer.Option(metavar=MEASURED, help="Two pixels on the ground, and how far apart they are.")
     ] = None,
@@ -39,12 +47,11 @@ def calibrate(
     """Find metres from the people who walk through the picture, and check a calibration against their heights."""
     from wideberth.calibration.survey import survey
     from wideberth.cli.terminal import stderr
-    from wideberth.pipeline.surveying import observe_recording
+    from wideberth.pipeline.surveying import observe_recording, read_track_log
     from wideberth.runtime.spec import Detectors, faults_of_camera
     from wideberth.site.editing import edit_site
-    from wideberth.site.load import load_site
 
-    site, hints = load_site(target), _hints(length, height, camera_height, stature, area)
+    site, hints = _load(target), _hints(length, height, camera_height, stature, area)
     if camera is not None and camera not in site.cameras:
         raise InputError(f"no camera is called '{camera}'; {suggest(camera, site.cameras)}")
     cameras = {name: settings for name, settings in site.cameras.items() if camera in (None, name)}
@@ -52,16 +59,21 @@ def calibrate(
         raise InputError("the site has no cameras")
     if len(cameras) > 1 and (hints.known() or hints.area):
         raise InputError("a length, a height or an area belongs to one camera, so name it with --camera")
-    if write and Path(target).suffix.lower() not in (".yaml", ".yml"):
+    if write and not _is_site_file(target):
         raise InputError("--write needs a site file to write into")
     for name, settings in cameras.items():
         if write and not overwrite and settings.ground_plane():
             raise InputError(f"camera '{name}' is calibrated already; add --overwrite to replace that")
+    if since and not tracks:
+        raise InputError("--since chooses among logged tracks, so it needs --tracks")
     detectors, surveys = Detectors(model), {}
     for name, settings in cameras.items():
         with faults_of_camera(name):
-            detector = detectors.for_camera(settings, site.folder)
-            surveys[name] = survey(settings, *observe_recording(settings, site.folder, detector), hints)
+            if tracks:
+                sighted = read_track_log(settings, name, tracks, _unix_s(since, "--since"))
+            else:
+                sighted = observe_recording(settings, site.folder, detectors.for_camera(settings, site.folder))
+            surveys[name] = survey(settings, *sighted, hints)
         _describe(name, surveys[name], quiet=as_json)
     if as_json:
         print(json.dumps({name: result.model_dump(mode="json") for name, result in surveys.items()}))
@@ -70,6 +82,26 @@ def calibrate(
         stderr.print(f"Saved {', '.join(patch)} in {target}")
     if any(result.problem for result in surveys.values()):
         raise typer.Exit(1)
+
+
+def _is_site_file(target: str) -> bool:
+    return "://" not in target and Path(target).suffix.lower() in (".yaml", ".yml")
+
+
+def _load(target: str) -> "Site":
+    """Without the rules that need metres, which a site may name before it has any."""
+    from wideberth.core.documents import read_yaml, validate
+    from wideberth.site.load import load_site
+    from wideberth.site.schema import Site
+
+    if not _is_site_file(target):
+        return load_site(target)
+    document = read_yaml(Path(target))
+    with suppress(AttributeError, KeyError, TypeError):  # validation names what is wrong with its shape
+        for camera in document["cameras"].values():
+            camera.pop("distancing", None)
+            camera.pop("near_miss", None)
+    return validate(Site, document, Path(target))
 
 
 def _hints(

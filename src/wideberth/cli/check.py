@@ -25,6 +25,7 @@ def check(
     from wideberth.notify.channels import open_channel
     from wideberth.pipeline.camera import Pipeline
     from wideberth.pipeline.privacy import Privacy
+    from wideberth.pipeline.surveying import check_on_picture
     from wideberth.runtime.spec import Detectors, faults_of_camera, make_spec
     from wideberth.site.load import load_site
     from wideberth.video.live import LiveSource
@@ -35,6 +36,7 @@ def check(
     if not site.cameras:
         raise InputError("the site has no cameras")
     specs = [make_spec(*named, site.folder, detectors, storage=site.storage) for named in site.cameras.items()]
+    absurd: list[str] = []
     for spec in specs:
         name, camera, duration_s = spec.name, spec.camera, spec.duration_s
         with faults_of_camera(name):
@@ -48,12 +50,18 @@ def check(
         stdout.print(f"{name}: {scene.size_px[0]}x{scene.size_px[1]}{length}", style="bold")
         stdout.print(f"  zones: {', '.join(scene.zones) or 'none'}\n  lines: {', '.join(scene.lines_xy) or 'none'}")
         stdout.print(f"  distancing: {f'{scene.distancing.min_metres:g} m' if scene.distancing else 'off'}")
+        stdout.print(f"  near misses: {'on' if scene.near_miss else 'off'}")
         if scene.ground is None:
             stdout.print("  ground: not calibrated, so no metres")
         elif scene.ground.fit_error_m is None:
             stdout.print("  ground: calibrated; five or more `ground` points would also give its fit error")
         else:
             stdout.print(f"  ground: calibrated, with a fit error of {scene.ground.fit_error_m:.2f} m")
+        if scene.pinhole:
+            stdout.print(f"    by it the camera is about {scene.pinhole.height_m:.1f} m above the ground")
+        if scene.ground and (people := check_on_picture(scene.ground, first, spec.detector)):
+            stdout.print(f"    by it, in the first frame, {people.sentence}")
+            absurd += [name] * (people.verdict == "absurd")
         if first.time is None and any(zone.schedule for zone in scene.zones.values()):
             stdout.print("  schedules: the recording has no `start_time`, so its zones are armed throughout")
         if pictures:
@@ -63,4 +71,8 @@ def check(
             stdout.print(f"  picture: {path}")
     for name, channel in channels.items():
         stdout.print(f"notify {name}: {channel.shown}")
+    if absurd:
+        raise InputError(
+            f"camera '{absurd[0]}': its calibration makes people absurd; check its metres, or run `wideberth calibrate`"
+        )
     stdout.print("No faults found.", style="green")

@@ -17,6 +17,7 @@ from wideberth.console.guard import Guard, check_role, refusal, too_many_guesses
 from wideberth.console.hosts import Hosts
 from wideberth.console.routes import (
     accounts,
+    calibration,
     cameras,
     channels,
     live,
@@ -49,7 +50,7 @@ def create_app(context: Context, hosts: Hosts) -> FastAPI:
         app.add_exception_handler(fault, answer)
     app.state.context = context
     app.add_middleware(Guard, access=context.access, hosts=hosts)
-    for routes in (session, accounts, cameras, live, timeline, statistics, channels, stream, monitoring):
+    for routes in (session, accounts, cameras, calibration, live, timeline, statistics, channels, stream, monitoring):
         app.include_router(routes.router)
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain, which browsers will not run
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -40,6 +40,7 @@ _ROUTES: dict[Role, tuple[str, ...]] = {
         "POST /api/cameras/{name}/rename",
         "POST /api/cameras/{name}/{shapes}/{shape}/rename",
         "POST /api/calibration",
+        "POST /api/cameras/{name}/calibrate",
         "POST /api/channels",
         "DELETE /api/channels/{name}",
         "POST /api/channels/{name}/rename",

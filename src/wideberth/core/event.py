@@ -39,6 +39,11 @@ class Event:
     direction: str | None = None
     count: int | None = None
     distance_m: float | None = None
+    ttc_s: float | None = None
+    pet_s: float | None = None
+    speed_km_h: float | None = None
+    vehicle_in_s: float | None = None
+    seconds_ago: float | None = None
     duration_s: float | None = None
     reason: str | None = None
     incident: str | None = None

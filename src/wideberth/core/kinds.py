@@ -36,7 +36,18 @@ EVENT_KINDS = {
     "forbidden_crossing": Kind(
         "alarm", "alarm", EVERY_CHANNEL, "{who} crossed {line}, which is forbidden", True, "Forbidden crossings"
     ),
-    "intrusion": Kind("alarm", "alarm", EVERY_CHANNEL, "{who} entered {zone}{refusal}", True, "Entries"),
+    "intrusion": Kind("alarm", "alarm", EVERY_CHANNEL, "{who} entered {zone}{refusal}{oncoming}", True, "Entries"),
+    "collision_warning": Kind(
+        "alarm", "alarm", EVERY_CHANNEL, "A vehicle at {speed} is {ttc} from someone", True, "Collision warnings"
+    ),
+    "near_miss": Kind(
+        "alarm",
+        "grave",
+        EVERY_CHANNEL,
+        "Near miss: a vehicle at {speed} came within {distance} of someone",
+        True,
+        "Near misses",
+    ),
     "person_down": Kind(
         "alarm", "grave", EVERY_CHANNEL, "Someone has been lying in {zone} for {duration}", True, "People down"
     ),
@@ -50,6 +61,9 @@ EVENT_KINDS = {
         "health", "alarm", PEOPLE, "The camera's view is {reason_words}", True, "Spoilt views", "tamper_cleared"
     ),
     "tamper_cleared": Kind("health", "info", PEOPLE, "The camera's view is back to normal"),
+    "calibration_fault": Kind(
+        "health", "alarm", PEOPLE, "The calibration is wrong, and so are all metres: {reason}", True
+    ),
     "storage_fault": Kind("health", "alarm", PEOPLE, "Recording is failing, but alarms still go out: {reason}"),
     "site_fault": Kind(
         "health", "alarm", PEOPLE, "The site file was refused, and the site as it was goes on: {reason}"

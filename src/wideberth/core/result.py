@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wideberth.core.event import Event, ZoneState
+from wideberth.core.footprint import Footprint
 from wideberth.core.frame import Frame
 from wideberth.core.observation import Observation
-from wideberth.core.track import Track
+from wideberth.core.track import Point, Track
 
 Counts = dict[str, int]
 """Crossings by direction."""
@@ -27,6 +28,12 @@ class Judgement:
     """For each line, each of its classes."""
     close_m: dict[tuple[int, int], float] = field(default_factory=dict)
     """The distance of each pair of track ids that is under the limit."""
+    footprints: dict[int, Footprint] = field(default_factory=dict)
+    """For each vehicle's track id, where the ground is calibrated."""
+    collisions: dict[tuple[int, int], tuple[float, Point]] = field(default_factory=dict)
+    """For each person and vehicle under a `collision_warning`: the seconds left, and where they would meet."""
+    near_misses: list[Event] = field(default_factory=list)
+    """Those of the last few seconds."""
     awaits_look: bool = False
     """Whether the next look may confirm something, and so should come soon."""
 

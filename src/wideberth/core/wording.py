@@ -19,6 +19,9 @@ def sentence(event: Event) -> str:
     words["direction"], words["reason_words"] = (words[key].replace("_", " ") for key in ("direction", "reason"))
     words["refusal"] = REFUSALS.get(words["reason"], "").format_map(words)
     words["duration"], words["distance"] = duration_text(event.duration_s or 0), f"{event.distance_m or 0:.1f} m"
+    words["speed"], words["ttc"] = f"{event.speed_km_h or 0:.0f} km/h", f"{event.ttc_s or 0:.1f} s"
+    if event.vehicle_in_s is not None:
+        words["oncoming"] = f", and a vehicle at {words['speed']} is {event.vehicle_in_s:.1f} s away"
     return EVENT_KINDS[event.kind].sentence.format_map(words) if event.kind in EVENT_KINDS else event.kind
 
 

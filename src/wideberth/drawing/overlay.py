@@ -5,6 +5,7 @@ import numpy as np
 
 from wideberth.core.result import FrameResult
 from wideberth.core.track import Track
+from wideberth.drawing.conflicts import draw_conflicts, draw_footprints
 from wideberth.drawing.plan import Plan
 from wideberth.drawing.style import CLOSE, LINE, PATH, PERSON, STATUS_COLOURS, VEHICLE, outline, pixel, tag
 from wideberth.site.scene import Scene
@@ -31,9 +32,15 @@ class Overlay:
         """RGB pixels."""
         canvas = view.frame.rgb(self._size_px).copy()
         self._draw_places(canvas, view)
+        draw_footprints(canvas, view, self._from_metres, opacity=0.1)
         self._draw_tracks(canvas, view)
+        draw_conflicts(canvas, view, self._from_metres)
         tag(canvas, f"{view.frame.time_s:.1f} s", (0, canvas.shape[0]), PERSON)
         return canvas if self._plan is None else np.hstack([canvas, self._plan.draw(view, self._ahead_s)])
+
+    def _from_metres(self, metres_xy: np.ndarray) -> np.ndarray:
+        assert self._scene.ground
+        return self._scene.ground.to_pixels(metres_xy) * self._scale
 
     def _draw_places(self, canvas: np.ndarray, view: FrameResult) -> None:
         scene, scale = self._scene, self._scale

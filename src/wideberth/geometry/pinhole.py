@@ -1,5 +1,6 @@
 """A camera above flat ground: what gives heights, where a ground plane gives only places."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,9 +17,12 @@ BODY_DEPTH_M = 0.3
 """Seen from above, a box runs from the nearer foot to the back of the head, which is this much farther away."""
 FOCAL_SPREAD = 0.7
 """The standard deviation of the logarithm of a lens's focal length, in lengths of the picture's longer side."""
+MAX_ELEVATION = np.radians(60)
+"""Seen from higher than this, a box says little of how tall someone is."""
+MAX_WIDTH_SHARE, BORDER_PX = 0.9, 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pinhole:
     matrix: np.ndarray
     """From metres (x, y, up, 1) to pixels, signed so that the third coordinate is positive in front."""
@@ -50,13 +54,25 @@ class Pinhole:
         up *= -np.sign(ground.homography[2] @ up)
         return cls(np.insert(to_pixels, 2, up, axis=1))
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pinhole) and np.array_equal(self.matrix, other.matrix)
+
     @cached_property
     def ground(self) -> GroundPlane:
         return GroundPlane(np.linalg.inv(self.matrix[:, [0, 1, 3]]))
 
+    @cached_property
+    def position_m(self) -> np.ndarray:
+        return np.asarray(-np.linalg.solve(self.matrix[:, :3], self.matrix[:, 3]))
+
     @property
     def height_m(self) -> float:
-        return float(-np.linalg.solve(self.matrix[:, :3], self.matrix[:, 3])[2])
+        return float(self.position_m[2])
+
+    def looks_down_on(self, xyxy: np.ndarray) -> np.ndarray:
+        """Whether each box is seen from too nearly overhead to show a height."""
+        away_m = self.ground.unproject(feet_xy(xyxy)) - self.position_m[:2]
+        return np.asarray(np.arctan2(self.height_m, np.hypot(*away_m.T)) > MAX_ELEVATION)
 
     def project(self, metres_xy: np.ndarray, up_m: float | np.ndarray = 0.0) -> np.ndarray:
         """Pixels of points above the ground, in an array of any shape; NaN behind the camera."""
@@ -85,6 +101,13 @@ class Pinhole:
         plain_m = np.abs(self.heights_m(self.ground.unproject(feet_xy(xyxy)), xyxy[:, 1]))
         depths_m = BODY_DEPTH_M * np.minimum(plain_m / STATURE_M, 1)[:, None]
         return np.abs(self.heights_m(self.stand(xyxy, depths_m)[1], xyxy[:, 1]))
+
+
+def shows_stature(xyxy: Sequence[float], size_px: tuple[int, int]) -> bool:
+    """Whether a person's box is upright, and wholly in the picture."""
+    left, top, right, bottom = xyxy
+    whole = min(left, top, size_px[0] - right, size_px[1] - bottom) > BORDER_PX
+    return whole and right - left <= MAX_WIDTH_SHARE * (bottom - top)
 
 
 def _intrinsics(focal_px: float, centre_xy: np.ndarray) -> np.ndarray:

@@ -105,12 +105,14 @@ class DistanceRule:
         for group in _groups(known + due):
             if group not in known_groups:
                 pairs = [pair for pair in due if pair[0] in group]
+                nearest = min(pairs, key=self._close_m.__getitem__)
                 events.append(
                     Event.about_all(
                         [tracks[member] for member in sorted(group) if member in tracks],
                         "too_close",
                         time_s,
-                        distance_m=min(self._close_m[pair] for pair in pairs),
+                        metres=tuple(np.array([tracks[member].metres for member in nearest]).mean(0).tolist()),
+                        distance_m=self._close_m[nearest],
                         duration_s=max(time_s - self._episodes[pair].started_s for pair in pairs),
                     )
                 )

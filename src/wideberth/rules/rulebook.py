@@ -7,13 +7,15 @@ from typing import Any
 
 from wideberth.core.observation import Observation
 from wideberth.core.result import Judgement
+from wideberth.rules.conflicts import ConflictRule, with_traffic
 from wideberth.rules.distancing import DistanceRule
 from wideberth.rules.lines import LineRule
 from wideberth.rules.rule import Renames, Rule
+from wideberth.rules.statures import StatureRule
 from wideberth.rules.zones import ZoneRule
 from wideberth.site.scene import Scene
 
-RULES: tuple[Callable[[], Rule], ...] = (ZoneRule, LineRule, DistanceRule)
+RULES: tuple[Callable[[], Rule], ...] = (ZoneRule, LineRule, DistanceRule, ConflictRule, StatureRule)
 PARTS = tuple(part.name for part in fields(Judgement))
 
 
@@ -41,7 +43,8 @@ class Rulebook:
             for name in PARTS:
                 if part := getattr(judgement, name):
                     parts[name] = part if name not in parts else _join(parts[name], part)
-        events = [replace(event, camera=self.camera, time=self._time) for event in parts.pop("events", ())]
+        events = [with_traffic(event, parts.get("footprints", {})) for event in parts.pop("events", ())]
+        events = [replace(event, camera=self.camera, time=self._time) for event in events]
         self.standing = Judgement(**parts)
         """The latest judgement, without its events."""
         return Judgement(events=events, **parts) if events else self.standing

@@ -72,5 +72,31 @@ def _contents(result: FrameResult, scene: Scene) -> dict[str, Any]:
             }
             for track in result.tracks
         ],
+        **_traffic(result, scene),
         "close": [{"tracks": pair, "distance_m": round(gap_m, 2)} for pair, gap_m in list(result.close_m.items())],
+    }
+
+
+def _traffic(result: FrameResult, scene: Scene) -> dict[str, Any]:
+    def pixels(metres_xy: Any) -> list[list[float]]:
+        """Without those behind the camera."""
+        assert scene.ground
+        points = scene.ground.to_pixels(np.array(metres_xy))
+        return [point for point in points.round(1).tolist() if np.isfinite(point).all()]
+
+    return {
+        "footprints": [
+            {"track": number, "corners": pixels(each.corners_m(result.frame.time_s)), "km_h": round(each.speed_km_h)}
+            for number, each in result.footprints.items()
+        ],
+        "collisions": [
+            {"tracks": pair, "ttc_s": round(left_s, 1), "at": at}
+            for pair, (left_s, spot_m) in result.collisions.items()
+            for at in pixels([spot_m])
+        ],
+        "near_misses": [
+            {"tracks": event.tracks, "distance_m": round(event.distance_m or 0, 2), "at": at}
+            for event in result.near_misses
+            for at in pixels([event.metres])
+        ],
     }

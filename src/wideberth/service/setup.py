@@ -23,7 +23,17 @@ from wideberth.video.live import LiveSource
 from wideberth.video.sources import locate, open_source
 
 EDITABLE_KEYS = (
-    *("frame_size", "zones", "lines", "masks", "privacy_masks", "ground", "ground_rectangle", "distancing"),
+    *(
+        "frame_size",
+        "zones",
+        "lines",
+        "masks",
+        "privacy_masks",
+        "ground",
+        "ground_rectangle",
+        "distancing",
+        "near_miss",
+    ),
     *("blur_people", "tamper", "smallest_person_px", "offline_seconds"),
 )
 """Not `model`, which names a file to load."""

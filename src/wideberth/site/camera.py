@@ -13,7 +13,7 @@ from pydantic import (
 from wideberth.core.documents import Section
 from wideberth.core.track import VEHICLE
 from wideberth.geometry.ground import GroundPlane
-from wideberth.site.rules import Distancing, Line, Zone
+from wideberth.site.rules import Distancing, Line, NearMiss, Zone
 from wideberth.site.schedule import TimeZone
 from wideberth.site.shapes import GroundPoints, GroundRectangle, Polygon, fit_ground
 
@@ -48,6 +48,11 @@ def _clockwise(value: object) -> object:
     return int(str(value)) % 360 if re.fullmatch(r"-?\d{1,3}", str(value)) else value
 
 
+def _switch(value: object) -> object:
+    """`true` takes every default."""
+    return {"true": {}, "false": None}.get(value, value) if isinstance(value, str) else value
+
+
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 Side = Annotated[int, Field(gt=0, le=MAX_SIDE_PX)]
 
@@ -72,6 +77,7 @@ class Camera(Section):
     lines: dict[Name, Line] = Field(default_factory=dict, max_length=MAX_SHAPES)
     masks: dict[Name, Polygon] = Field(default_factory=dict, max_length=MAX_SHAPES)
     distancing: Distancing | None = None
+    near_miss: Annotated[NearMiss | None, BeforeValidator(_switch)] = None
     privacy_masks: dict[Name, Polygon] = Field(default_factory=dict, max_length=MAX_SHAPES)
     blur_people: bool = False
     tamper: bool = True
@@ -81,8 +87,12 @@ class Camera(Section):
     def _is_consistent(self) -> "Camera":
         if self.ground and self.ground_rectangle:
             raise ValueError("give `ground` or `ground_rectangle`, not both")
-        if self.distancing and not (self.ground or self.ground_rectangle):
-            raise ValueError("`distancing` measures metres, so it needs `ground` or `ground_rectangle`")
+        for key in ("distancing", "near_miss"):
+            if getattr(self, key) and not (self.ground or self.ground_rectangle):
+                raise ValueError(
+                    f"`{key}` measures metres, so it needs `ground` or `ground_rectangle`; "
+                    "`wideberth calibrate` can find them"
+                )
         if self.privacy_masks and not self.frame_size:
             raise ValueError("`privacy_masks` need `frame_size`, or a change of resolution would uncover the place")
         return self
@@ -90,7 +100,7 @@ class Camera(Section):
     @property
     def wants_vehicles(self) -> bool:
         shapes: list[Zone | Line] = [*self.zones.values(), *self.lines.values()]
-        return any(VEHICLE in shape.classes for shape in shapes)
+        return self.near_miss is not None or any(VEHICLE in shape.classes for shape in shapes)
 
     def ground_plane(self) -> GroundPlane | None:
         if self.ground_rectangle:

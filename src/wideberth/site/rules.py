@@ -65,3 +65,12 @@ class Distancing(Section):
     seconds: NonNegativeFloat = 1.0
     area: Polygon | None = None
     allow_companions: bool = False
+
+
+class NearMiss(Section):
+    """The limits of time to collision and post-encroachment time are the defaults of FHWA's SSAM."""
+
+    ttc_seconds: float = Field(1.5, gt=0, le=5)
+    pet_seconds: float = Field(5.0, gt=0, le=10)
+    warn_seconds: float = Field(2.0, ge=0, le=10)
+    min_km_h: float = Field(5.0, ge=3, le=200)

@@ -1,15 +1,17 @@
 """A camera's shapes in the pixels that it really sends."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import shapely
 
 from wideberth.core.errors import InputError
 from wideberth.geometry.ground import GroundPlane
+from wideberth.geometry.pinhole import Pinhole
 from wideberth.geometry.polygons import Polygons
 from wideberth.site.camera import Camera
-from wideberth.site.rules import Distancing, Line, Zone
+from wideberth.site.rules import Distancing, Line, NearMiss, Zone
 
 WHOLE_PICTURE = "picture"
 """The one zone of a camera that has no rules."""
@@ -66,6 +68,7 @@ class Scene:
     ground: GroundPlane | None
     distancing: Distancing | None
     distancing_area_xy: np.ndarray | None
+    near_miss: NearMiss | None
     smallest_person_px: float | None
     wants_vehicles: bool
 
@@ -75,7 +78,7 @@ class Scene:
         factors = np.array(size_px) / drawn_px
         _check_same_view(camera, drawn_px, size_px)
         zones = camera.zones
-        if not (zones or camera.lines or camera.distancing):
+        if not (zones or camera.lines or camera.distancing or camera.near_miss):
             width, height = drawn_px
             zones = {WHOLE_PICTURE: Zone(polygon=[(0, 0), (width, 0), (width, height), (0, height)])}
         outlines = {name: np.array(zone.polygon) * factors for name, zone in zones.items()}
@@ -97,15 +100,22 @@ class Scene:
             ground=ground.rescaled(factors) if ground else None,
             distancing=camera.distancing,
             distancing_area_xy=area_xy,
+            near_miss=camera.near_miss,
             smallest_person_px=camera.smallest_person_px and camera.smallest_person_px * factors[1],
             wants_vehicles=camera.wants_vehicles,
         )
 
+    @cached_property
+    def pinhole(self) -> Pinhole | None:
+        return Pinhole.from_ground(self.ground, self.size_px) if self.ground else None
+
     def ruled_xyxy(self) -> np.ndarray:
         """The box around all the ground on which a rule can fire."""
         shapes = [*self.outlines_xy.values(), *self.lines_xy.values()]
+        whole = np.array([(0, 0), self.size_px])
+        if self.near_miss:
+            shapes.append(whole)
         if self.distancing:
-            whole = np.array([(0, 0), self.size_px])
             shapes.append(whole if self.distancing_area_xy is None else self.distancing_area_xy)
         corners = np.concatenate(shapes)
         return np.concatenate([corners.min(0), corners.max(0)])

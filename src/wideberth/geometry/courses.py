@@ -1,0 +1,55 @@
+"""A person and a vehicle that each keep their speed and direction. Shapes broadcast, with x and y last."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+PERSON_RADIUS_M = 0.25
+TURN_SPAN_S, MIN_TURN = 1.2, np.radians(7)
+"""A heading that has changed by less, over this time, has only wavered."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """The person as the driver sees them: ahead, and to one side."""
+
+    offsets_m: np.ndarray
+    velocities_m_s: np.ndarray
+    reaches_m: np.ndarray
+    """Half the vehicle's length and half its width."""
+
+    @classmethod
+    def between(
+        cls, offsets_m: np.ndarray, velocities_m_s: np.ndarray, headings: np.ndarray, sizes_m: np.ndarray
+    ) -> "Course":
+        """From the person's place and velocity less the vehicle's, and the vehicle's heading, length and width."""
+        return cls(turned(offsets_m, -headings), turned(velocities_m_s, -headings), sizes_m / 2)
+
+    def gaps_m(self) -> np.ndarray:
+        """From the person's body to the vehicle's side; 0 if they touch."""
+        outside = np.maximum(np.abs(self.offsets_m) - self.reaches_m, 0)
+        return np.maximum(np.hypot(outside[..., 0], outside[..., 1]) - PERSON_RADIUS_M, 0)
+
+    def windows_s(self, margin_m: float | np.ndarray = 0.0) -> tuple[np.ndarray, np.ndarray]:
+        """From when until when the person is level with the vehicle (first), and in its path (second)."""
+        reaches_m = self.reaches_m + PERSON_RADIUS_M + margin_m
+        velocities = np.where(np.abs(self.velocities_m_s) < 1e-9, 1e-9, self.velocities_m_s)
+        middles_s, halves_s = -self.offsets_m / velocities, reaches_m / np.abs(velocities)
+        return middles_s - halves_s, middles_s + halves_s
+
+    def times_to_collision_s(self, margin_m: float = 0.0) -> np.ndarray:
+        """0 if they touch already, and infinite if they never will."""
+        starts_s, ends_s = self.windows_s(margin_m)
+        first_s = np.maximum(starts_s.max(-1), 0)
+        return np.where(first_s <= ends_s.min(-1), first_s, np.inf)
+
+
+def bend_m(turns: np.ndarray, driven_m: np.ndarray, ahead_m: np.ndarray) -> np.ndarray:
+    """How far to one side a vehicle will be, so far ahead, if it goes on turning as it did over the way just driven."""
+    turns = (turns + np.pi) % (2 * np.pi) - np.pi
+    return np.where(np.abs(turns) < MIN_TURN, 0, turns / np.maximum(driven_m, 2) * ahead_m**2 / 2)
+
+
+def turned(vectors_xy: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    x, y, cos, sin = vectors_xy[..., 0], vectors_xy[..., 1], np.cos(angles), np.sin(angles)
+    return np.stack([x * cos - y * sin, x * sin + y * cos], axis=-1)

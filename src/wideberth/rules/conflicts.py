@@ -1,0 +1,358 @@
+"""People and moving vehicles: a warning before they meet, and a near miss afterwards."""
+
+import math
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import numpy as np
+
+from wideberth.core.event import Event
+from wideberth.core.footprint import KM_H_PER_M_S, Footprint
+from wideberth.core.observation import Observation
+from wideberth.core.result import Judgement
+from wideberth.core.track import VEHICLE, Point, Track
+from wideberth.geometry.boxes import feet_xy, shares_within
+from wideberth.geometry.courses import TURN_SPAN_S, Course, bend_m
+from wideberth.geometry.pinhole import Pinhole
+from wideberth.rules.encounters import PERSON_SMOOTHING_S, VEHICLE_SMOOTHING_S, Encounter, Path, measure
+from wideberth.rules.footprints import FootprintFilter
+from wideberth.rules.rule import Renames
+from wideberth.site.rules import NearMiss
+from wideberth.site.scene import Scene
+
+HISTORY_S, MAX_ENCOUNTER_S = 20.0, 8.0
+"""An encounter that lasts, as when a forklift works beside someone, is measured in pieces."""
+MIN_SEEN_S = 0.35
+NEAR_M = 4.0
+SETTLE_S = 1.0
+"""They have parted once they have not been closing in for this long."""
+PACE_SPAN_S = 0.7
+DRIFT_M_S = 0.2
+"""So much of a person's speed towards a vehicle's path may be the jitter of their box."""
+HEADING_ERROR = 0.02
+CONFIRM_S = 0.09
+SAME_M, SAME_S, WALKING_M_S = 1.0, 3.0, 1.5
+"""Events this near in place and time that share a track are one encounter, in which the other changed its id."""
+SHOWN_S = 3.0
+ONCOMING_S, ONCOMING_MARGIN_M = 6.0, 2.0
+"""A vehicle is on its way to a spot if it will pass this near within this time."""
+ROAD_CELL_M, VEHICLES_TO_KNOW_ROAD, MAX_ROAD_CELLS = 1.0, 10, 100_000
+
+Pair = tuple[int, int]
+"""A person's track and a vehicle's."""
+
+
+@dataclass(slots=True)
+class _History:
+    """The looks at which a track was really seen."""
+
+    times_s: deque[float] = field(default_factory=deque)
+    tracks: deque[Track] = field(default_factory=deque)
+    footprints: deque[Footprint] = field(default_factory=deque)
+
+    def forget_before(self, time_s: float) -> None:
+        while self.times_s and self.times_s[0] < time_s:
+            self.times_s.popleft()
+            self.tracks.popleft()
+            if self.footprints:
+                self.footprints.popleft()
+
+    def nearest(self, time_s: float) -> Track:
+        return self.tracks[int(np.abs(np.array(self.times_s) - time_s).argmin())]
+
+
+@dataclass(slots=True)
+class _Meeting:
+    since_s: float
+    closing_s: float
+    """When they were last closing in."""
+    due_s: float
+    bound_s: float = math.inf
+    """Since when they have been bound for the same spot."""
+    warned: bool = False
+    undecided: bool = False
+
+
+class ConflictRule:
+    """Also gives vehicles their footprints on any calibrated camera, with or without `near_miss`."""
+
+    def __init__(self) -> None:
+        self._camera: Pinhole | None = None
+        self._settings: NearMiss | None = None
+        self._road = _Road()
+        self._forget()
+
+    def _forget(self) -> None:
+        self._filter: FootprintFilter | None = None
+        self._histories: dict[int, _History] = {}
+        self._meetings: dict[Pair, _Meeting] = {}
+        self._concluded_s: dict[Pair, float] = {}
+        self._told: list[Event] = []
+
+    def configure(self, scene: Scene, renames: Renames) -> Judgement:
+        if scene.pinhole != self._camera:
+            self._road = _Road()
+            self._forget()
+        self._camera, self._size_px, self._settings = scene.pinhole, scene.size_px, scene.near_miss
+        return Judgement()
+
+    def update(self, seen: Observation) -> Judgement:
+        if self._camera is None:
+            return Judgement()
+        settings, time_s, events = self._settings, seen.time_s, []
+        if seen.after_break:
+            events = self._conclude(settings, time_s, finally_=True) if settings else []
+            self._forget()
+        self._filter = self._filter or FootprintFilter(self._camera, self._size_px)
+        footprints = self._filter.update([track for track in seen.tracks if track.is_vehicle], time_s)
+        footprints = {track.id: footprints[track.id] for track in seen.vehicles if track.id in footprints}
+        if settings is None:
+            return Judgement(footprints=footprints)
+        self._remember(seen, footprints)
+        moving = {number: f for number, f in footprints.items() if f.speed_km_h >= settings.min_km_h}
+        self._road.learn(moving)
+        people = [track for track in seen.people if track.id in self._histories and track.metres]
+        bound = self._foresee(settings, people, moving, time_s) if people and moving else {}
+        for pair, meeting in self._meetings.items():
+            meeting.bound_s = min(meeting.bound_s, time_s) if pair in bound else math.inf
+        events += self._warn(bound, {track.id: track for track in seen.tracks}, moving, time_s)
+        events += self._conclude(settings, time_s)
+        self._told = [event for event in self._told if time_s - event.time_s < HISTORY_S]
+        return Judgement(
+            events=events,
+            footprints=footprints,
+            collisions={pair: bound[pair] for pair, m in self._meetings.items() if m.warned and pair in bound},
+            near_misses=[e for e in self._told if e.kind == "near_miss" and time_s - e.time_s < SHOWN_S],
+            awaits_look=any(not self._meetings[pair].warned for pair in bound),
+        )
+
+    def _remember(self, seen: Observation, footprints: Mapping[int, Footprint]) -> None:
+        for track in seen.tracks:
+            if not track.unseen_s and (track.id in footprints if track.is_vehicle else track.metres):
+                history = self._histories.setdefault(track.id, _History())
+                if history.times_s and history.times_s[-1] >= seen.time_s:
+                    continue
+                history.times_s.append(seen.time_s)
+                history.tracks.append(track)
+                history.footprints.extend([footprints[track.id]] if track.is_vehicle else [])
+        for history in self._histories.values():
+            history.forget_before(seen.time_s - HISTORY_S)
+        self._histories = {number: history for number, history in self._histories.items() if history.times_s}
+        self._concluded_s = {pair: at_s for pair, at_s in self._concluded_s.items() if seen.time_s - at_s < HISTORY_S}
+
+    def _foresee(
+        self, settings: NearMiss, people: list[Track], moving: Mapping[int, Footprint], time_s: float
+    ) -> dict[Pair, tuple[float, Point]]:
+        """Note which pairs are closing in. Gives those bound for the same spot, with the time left and the spot."""
+        places, velocities = self._paces(people, time_s)
+        centres, motions, headings, sizes = _arrays(list(moving.values()))
+        course = Course.between(places[:, None] - centres, velocities[:, None] - motions, headings, sizes)
+        (ahead, aside), (closing, sideways) = (
+            np.moveaxis(course.offsets_m, 2, 0),
+            np.moveaxis(course.velocities_m_s, 2, 0),
+        )
+        starts_s, ends_s = course.windows_s(1.0)
+        soon = np.maximum(starts_s.max(2), 0) <= np.minimum(ends_s.min(2), settings.ttc_seconds + 1)
+        closes_in = soon | ((course.gaps_m() < NEAR_M) & (ahead * closing + aside * sideways < 0))
+        # A warning must hold even if the person's drift is jitter and the vehicle points a little to one side.
+        sure = np.sign(sideways) * np.maximum(np.abs(sideways) - DRIFT_M_S, 0)
+        doubt_m = np.minimum(HEADING_ERROR * np.abs(ahead), 0.5)[..., None] * [0, 1]
+        turns, driven_m = np.array([self._turn(number, footprint) for number, footprint in moving.items()]).T
+        offsets_m = np.stack([ahead, aside - bend_m(turns, driven_m, ahead)], axis=2)
+        starts_s, ends_s = Course(offsets_m, np.stack([closing, sure], axis=2), course.reaches_m).windows_s(-doubt_m)
+        left_s = starts_s.max(2)
+        # Someone who will get clear with less than the time to collision to spare is warned too.
+        meets = (left_s <= ends_s[..., 0]) & (left_s <= ends_s[..., 1] + settings.ttc_seconds) & (ends_s[..., 1] > 0)
+        meets &= (left_s > 0) & (left_s <= settings.warn_seconds) & (closing < 0)
+        numbers, bound = list(moving), {}
+        for row, column in np.argwhere(closes_in | meets).tolist():
+            pair = people[row].id, numbers[column]
+            if pair not in self._meetings:
+                if pair[1] not in self._histories or self._rides_in(*pair):
+                    continue
+                since_s = max(time_s - settings.pet_seconds, self._concluded_s.get(pair, -math.inf))
+                self._meetings[pair] = _Meeting(since_s, time_s, time_s + MAX_ENCOUNTER_S)
+            self._meetings[pair].closing_s = time_s
+            spot = places[row] + velocities[row] * min(left_s[row, column], ends_s[row, column, 1])
+            if meets[row, column] and not self._road.leaves_out(spot, centres[column]):
+                bound[pair] = float(left_s[row, column]), tuple(spot.tolist())
+        return bound
+
+    def _paces(self, people: list[Track], time_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """Places and velocities on the ground. Someone who is hidden is taken to walk on."""
+        assert self._camera
+        boxes, times_s = [], []
+        for history in (self._histories[track.id] for track in people):
+            index = max(bisect_right(history.times_s, history.times_s[-1] - PACE_SPAN_S) - 1, 0)
+            boxes += [history.tracks[index].xyxy, history.tracks[-1].xyxy]
+            times_s.append((history.times_s[index], history.times_s[-1]))
+        before, after = self._camera.stand(np.array(boxes))[0].reshape(-1, 2, 2).transpose(1, 0, 2)
+        before_s, after_s = np.array(times_s).T[:, :, None]
+        velocities = (after - before) / np.maximum(after_s - before_s, PACE_SPAN_S / 2)
+        return after + velocities * np.minimum(time_s - after_s, PACE_SPAN_S), velocities
+
+    def _turn(self, vehicle: int, now: Footprint) -> tuple[float, float]:
+        """By how much it has lately turned, and over how many metres."""
+        history = self._histories.get(vehicle, _History())
+        recent = islice(history.footprints, bisect_right(history.times_s, now.time_s - TURN_SPAN_S), None)
+        before = next((footprint for footprint in recent if footprint.speed_km_h), now)
+        return now.heading - before.heading, math.dist(now.centre_m, before.centre_m)
+
+    def _rides_in(self, person: int, vehicle: int) -> bool:
+        """A driver or a rider is within the vehicle's box, and moves with it."""
+        both = self._histories[person], self._histories[vehicle]
+        times_s = max(history.times_s[0] for history in both), min(history.times_s[-1] for history in both)
+        people, vehicles = (np.array([history.nearest(time_s).xyxy for time_s in times_s]) for history in both)
+        ours, theirs = (np.diff(feet_xy(boxes), axis=0)[0] for boxes in (people, vehicles))
+        carried = math.dist(ours, theirs) <= 0.5 * math.hypot(*theirs)
+        return carried and bool((shares_within(people, vehicles).diagonal() > 0.5).any())
+
+    def _warn(
+        self,
+        bound: Mapping[Pair, tuple[float, Point]],
+        tracks: Mapping[int, Track],
+        moving: Mapping[int, Footprint],
+        time_s: float,
+    ) -> list[Event]:
+        events = []
+        for pair, (left_s, spot) in bound.items():
+            meeting = self._meetings[pair]
+            if not meeting.warned and time_s - meeting.bound_s >= CONFIRM_S:
+                meeting.warned, both = True, [tracks[number] for number in pair]
+                details = {"metres": spot, "ttc_s": left_s, "speed_km_h": moving[pair[1]].speed_km_h}
+                events += self._tell(Event.about_all(both, "collision_warning", time_s, **details))
+        return events
+
+    def _conclude(self, settings: NearMiss, time_s: float, *, finally_: bool = False) -> list[Event]:
+        events = []
+        for pair, meeting in list(self._meetings.items()):
+            quiet_s, overdue = time_s - meeting.closing_s, finally_ or time_s >= meeting.due_s
+            if not overdue and (quiet_s < SETTLE_S or meeting.undecided):
+                continue
+            found = self._measure(settings, pair, meeting.since_s)
+            times_s = [found.ttc_s, found.lead_s] if found else []
+            if found and any(left_s is not None and left_s <= settings.ttc_seconds for left_s in times_s):
+                if not finally_ and self._may_go_on(pair, found, settings, time_s, parted=quiet_s >= SETTLE_S):
+                    meeting.undecided, meeting.due_s = True, time_s + SETTLE_S
+                    continue
+                events += self._tell(self._near_miss(pair, found, settings, time_s))
+                self._concluded_s[pair] = time_s
+            del self._meetings[pair]
+        return events
+
+    def _may_go_on(self, pair: Pair, found: Encounter, settings: NearMiss, time_s: float, *, parted: bool) -> bool:
+        """Whether they may yet come nearer, or one may yet cross where the other has been."""
+        ago_s = time_s - found.time_s
+        in_view = time_s - self._histories[pair[0]].times_s[-1] < SETTLE_S
+        return ago_s < SETTLE_S if not parted else found.pet_s is None and in_view and ago_s < settings.pet_seconds
+
+    def _measure(self, settings: NearMiss, pair: Pair, since_s: float) -> Encounter | None:
+        assert self._camera
+        person, vehicle = (self._histories.get(number) for number in pair)
+        if not (
+            person and vehicle and min(h.times_s[-1] - h.times_s[0] for h in (person, vehicle)) >= MIN_SEEN_S
+        ) or self._rides_in(*pair):
+            return None
+        places = self._camera.stand(np.array([track.xyxy for track in person.tracks]))[0]
+        walk = Path.through(np.array(person.times_s), places, PERSON_SMOOTHING_S)
+        centres, motions, headings, sizes = _arrays(list(vehicle.footprints))
+        # Until it has clearly moved, a vehicle's heading is a guess.
+        moved = motions.any(1)
+        if not moved.any():
+            return None
+        times_s = np.array(vehicle.times_s)
+        drive = Path.through(times_s, centres, VEHICLE_SMOOTHING_S)
+        steady = Path.through(times_s, centres, 2 * VEHICLE_SMOOTHING_S).velocities_m_s
+        fast = np.hypot(*steady.T) >= 1.5
+        known_s, known = (
+            (drive.times_s[fast], np.arctan2(*steady[fast].T[::-1]))
+            if fast.any()
+            else (times_s[moved], headings[moved])
+        )
+        headings = np.interp(drive.times_s, known_s, np.unwrap(known))
+        return measure(
+            walk, drive, headings, np.median(sizes[moved], axis=0), since_s, settings.min_km_h / KM_H_PER_M_S
+        )
+
+    def _near_miss(self, pair: Pair, found: Encounter, settings: NearMiss, time_s: float) -> Event:
+        return Event.about_all(
+            [self._histories[number].nearest(found.time_s) for number in pair],
+            "near_miss",
+            time_s,
+            metres=found.place_m,
+            distance_m=found.distance_m,
+            ttc_s=found.ttc_s,
+            pet_s=found.pet_s if found.pet_s is not None and found.pet_s <= settings.pet_seconds else None,
+            speed_km_h=found.speed_km_h,
+            seconds_ago=time_s - found.time_s,
+        )
+
+    def _tell(self, event: Event) -> list[Event]:
+        if any(_is_same_encounter(event, told) for told in self._told):
+            return []
+        self._told.append(event)
+        return [event]
+
+
+def with_traffic(event: Event, footprints: Mapping[int, Footprint]) -> Event:
+    """Another rule's event, with its vehicle's speed, or with the vehicle that is on its way to an intruder."""
+    if event.label == VEHICLE and len(event.tracks) == 1 and (own := footprints.get(event.tracks[0])):
+        return replace(event, metres=own.centre_m, speed_km_h=own.speed_km_h or None)
+    moving = [footprint for footprint in footprints.values() if footprint.speed_km_h]
+    if event.kind != "intrusion" or event.label == VEHICLE or event.metres is None or not moving:
+        return event
+    centres, motions, headings, sizes = _arrays(moving)
+    course = Course.between(event.metres - centres, -motions, headings, np.add(sizes, [0, 2 * ONCOMING_MARGIN_M]))
+    left_s = course.times_to_collision_s()
+    if left_s.min() > ONCOMING_S:
+        return event
+    return replace(event, vehicle_in_s=float(left_s.min()), speed_km_h=moving[left_s.argmin()].speed_km_h)
+
+
+class _Road:
+    """Where vehicles drive. On a bend every one of them points at the pavement for a moment."""
+
+    def __init__(self) -> None:
+        self._cells: set[tuple[int, int]] = set()
+        self._last: dict[int, Point] = {}
+        self._passed = 0
+
+    def learn(self, moving: Mapping[int, Footprint]) -> None:
+        for number, footprint in moving.items():
+            (x0, y0), (x1, y1) = self._last.get(number, footprint.centre_m), footprint.centre_m
+            count = min(math.ceil(math.hypot(x1 - x0, y1 - y0) / ROAD_CELL_M), 50)
+            if len(self._cells) < MAX_ROAD_CELLS:
+                self._cells.update(_cell(x0 + (x1 - x0) * i / count, y0 + (y1 - y0) * i / count) for i in range(count))
+        self._passed += len(self._last.keys() - moving.keys())
+        self._last = {number: footprint.centre_m for number, footprint in moving.items()}
+
+    def leaves_out(self, spot_m: np.ndarray, vehicle_m: np.ndarray) -> bool:
+        """Whether the vehicle is on the road and the spot is not. One that has left the road may go anywhere."""
+        return self._passed >= VEHICLES_TO_KNOW_ROAD and self._holds(vehicle_m) and not self._holds(spot_m)
+
+    def _holds(self, place_m: np.ndarray) -> bool:
+        x, y = _cell(*place_m)
+        return any((x + dx, y + dy) in self._cells for dx in (-1, 0, 1) for dy in (-1, 0, 1))
+
+
+def _cell(x: float, y: float) -> tuple[int, int]:
+    return math.floor(x / ROAD_CELL_M), math.floor(y / ROAD_CELL_M)
+
+
+def _arrays(footprints: list[Footprint]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Centres, velocities, headings, and lengths with widths."""
+    rows = np.array([(*f.centre_m, *f.velocity_m_s, f.heading, f.length_m, f.width_m) for f in footprints])
+    return rows[:, :2], rows[:, 2:4], rows[:, 4], rows[:, 5:]
+
+
+def _is_same_encounter(a: Event, b: Event) -> bool:
+    shared = set(a.tracks) & set(b.tracks)
+    if a.kind != b.kind or not shared or a.metres is None or b.metres is None:
+        return False
+    apart_s = abs(a.time_s - (a.seconds_ago or 0) - b.time_s + (b.seconds_ago or 0))
+    if len(shared) == 2:
+        return apart_s < 2 * SAME_S
+    return apart_s < SAME_S and math.dist(a.metres, b.metres) < SAME_M + WALKING_M_S * apart_s
