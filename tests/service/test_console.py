@@ -60,7 +60,7 @@ def test_add_an_rtsp_camera_draw_a_zone_see_the_alarm_play_its_clip_and_acknowle
     click_on_picture(page, [*ZONE, ZONE[0]], SIZE_PX)
     page.get_by_label("Name").fill("pit")
     button(page, "Save").click()
-    expect(page.locator("#strip")).to_have_text("Alarm in pit (gate)")
+    expect(page.locator("#strip a.alarm")).to_have_text("Alarm in pit (gate)")
     expect(page.locator(".picture .shape.alarm")).to_be_visible()
     drawn = load_site(running.site).cameras["gate"].zones["pit"].polygon
     assert drawn == [pytest.approx(corner, abs=1.5) for corner in ZONE]
@@ -112,13 +112,13 @@ def test_a_phone_can_log_in_draw_by_keyboard_calibrate_and_disarm(page, camera, 
     assert ([point.metres for point in saved.ground][2], saved.zones[name].loiter_seconds) == ((4, 6), 30)
 
     camera.show(INSIDE)
-    expect(page.locator("#strip")).to_have_text(f"Alarm in {name} (gate)")
+    expect(page.locator("#strip a.alarm")).to_have_text(f"Alarm in {name} (gate)")
     button(page, f"Disarm {name}").click()
     button(page, "Disarm").click()
     expect(page.locator("#strip")).to_contain_text("1 zone disarmed")
     page.get_by_role("button", name="Someone entered").first.click()
     button(page, "Not a person").click()
-    expect(page.locator("dialog .culprit")).to_be_visible()
+    expect(page.locator("dialog form .culprit")).to_be_visible()
     button(page, "Confirm").click()
     expect(page.locator("dialog")).to_have_count(0)
     for tab, text in (

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wideberth.cli.events import Moment, _unix_s
+from wideberth.cli.events import Moment
 from wideberth.cli.options import Model, Target
 from wideberth.core.errors import InputError, suggest
+from wideberth.core.moments import parse_moment
 
 if TYPE_CHECKING:
     from wideberth.calibration.survey import Hints, Survey
@@ -70,7 +71,7 @@ def calibrate(
     for name, settings in cameras.items():
         with faults_of_camera(name):
             if tracks:
-                sighted = read_track_log(settings, name, tracks, _unix_s(since, "--since"))
+                sighted = read_track_log(settings, name, tracks, parse_moment(since, "--since"))
             else:
                 sighted = observe_recording(settings, site.folder, detectors.for_camera(settings, site.folder))
             surveys[name] = survey(settings, *sighted, hints)

@@ -1,17 +1,14 @@
 """`wideberth events`."""
 
-import re
 import sys
-import time
 from datetime import datetime
 from typing import Annotated, Literal
 
 import typer
 
 from wideberth.cli.serve import DEFAULT_DATA, Data
-from wideberth.core.errors import InputError
+from wideberth.core.moments import parse_moment
 
-UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 LISTED = 50
 
 Moment = Annotated[str | None, typer.Option(metavar="TIME", help="2027-03-01, 2027-03-01T07:30, or 30m, 12h, 7d ago.")]
@@ -36,8 +33,9 @@ def events(
     from wideberth.store.timeline import Filter, Timeline
 
     timeline = Timeline(Database.existing(data))
-    wanted = Filter(camera, tuple(kind or ()), zone, _unix_s(since, "--since"), _unix_s(until, "--until"))
-    limit = limit or (LISTED if form == "text" else None)
+    wanted = Filter(camera, tuple(kind or ()), zone, parse_moment(since, "--since"), parse_moment(until, "--until"))
+    is_cut_unasked = form == "text" and not limit
+    limit = LISTED if is_cut_unasked else limit
     if form == "jsonl" and not limit:  # they are stored in this form, and parsing them would be most of the work
         sys.stdout.buffer.writelines(f"{text}\n".encode() for text in timeline.all_as_json(wanted))
         return
@@ -51,14 +49,5 @@ def events(
         if (text := sentence(event))
     ]
     print("\n".join(lines) or "No events match.")
-
-
-def _unix_s(text: str | None, option: str) -> float | None:
-    if text is None:
-        return None
-    if ago := re.fullmatch(r"(\d+(?:\.\d+)?)([smhd])", text):
-        return time.time() - float(ago[1]) * UNITS_S[ago[2]]
-    try:
-        return datetime.fromisoformat(text).timestamp()
-    except ValueError:
-        raise InputError(f"{option} {text}: give a date such as 2027-03-01T07:30, or an age such as 12h") from None
+    if is_cut_unasked and (total := timeline.count(wanted)) > LISTED:
+        print(f"These are the newest {LISTED} of {total}; `--limit {total}` lists them all.", file=sys.stderr)

@@ -20,6 +20,7 @@ from wideberth.console.routes import (
     calibration,
     cameras,
     channels,
+    incidents,
     live,
     monitoring,
     session,
@@ -30,6 +31,7 @@ from wideberth.console.routes import (
 from wideberth.core.errors import InputError
 from wideberth.service.accounts import UnknownNameError
 from wideberth.service.operator import NotFoundError
+from wideberth.service.verdicts import JudgedAlreadyError
 
 STATIC = Path(__file__).with_name("static")
 MAX_REQUEST_BYTES = 500_000
@@ -50,7 +52,19 @@ def create_app(context: Context, hosts: Hosts) -> FastAPI:
         app.add_exception_handler(fault, answer)
     app.state.context = context
     app.add_middleware(Guard, access=context.access, hosts=hosts)
-    for routes in (session, accounts, cameras, calibration, live, timeline, statistics, channels, stream, monitoring):
+    for routes in (
+        session,
+        accounts,
+        cameras,
+        calibration,
+        live,
+        timeline,
+        incidents,
+        statistics,
+        channels,
+        stream,
+        monitoring,
+    ):
         app.include_router(routes.router)
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain, which browsers will not run
     app.mount("/static", StaticFiles(directory=STATIC))
@@ -69,6 +83,7 @@ ANSWERS: dict[type[Exception], Callable[[Request, Any], Response]] = {
     NotFoundError: lambda _, error: refusal(404, str(error)),
     UnknownNameError: lambda _, error: refusal(404, str(error)),
     LoginError: lambda _, error: refusal(401, str(error)),
+    JudgedAlreadyError: lambda _, error: refusal(409, str(error)),
     InputError: lambda _, error: refusal(400, str(error)),
     RecursionError: lambda *_: refusal(400, "the request is nested too deeply"),
     UnicodeError: lambda *_: refusal(400, "the request holds text that is not valid Unicode"),

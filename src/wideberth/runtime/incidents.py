@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from wideberth.core.event import ALARM_KINDS, Event, ZoneState
 from wideberth.core.kinds import EVENT_KINDS
 from wideberth.site.scene import Scene
-from wideberth.store.incident import Incident
+from wideberth.store.incident import MAX_LENGTH_S, Incident
 
 QUIET_S = 10.0
 """A place that has been clear for this long starts a new incident."""
-MAX_LENGTH_S = 3600.0
 ENDINGS = {"online": "offline", "tamper_cleared": "tamper"}
 
 Place = tuple[str, str]

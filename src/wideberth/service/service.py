@@ -126,6 +126,10 @@ class Service:
     def statuses(self) -> list[CameraStatus]:
         return [camera.status() for camera in self.cameras.values()]
 
+    def shows_people_plainly(self, camera: str) -> bool:
+        """Whether its stored pictures are known to have nobody blurred."""
+        return camera in self.site.cameras and not self.site.cameras[camera].blur_people
+
     def event(self, kind: str, camera: str = "", **details: object) -> Event:
         """One that an operator or the service raises, at the camera's present time."""
         handle = self.cameras.get(camera)

@@ -105,12 +105,12 @@ class Setup:
         self.operator.camera(name)
         self._edit_camera(name, None, "the camera was removed")
 
-    def add_channel(self, name: str, way: str, url: str) -> str | None:
+    def add_channel(self, name: str, way: str, url: str, keys: Patch) -> str | None:
         """Gives a new webhook's secret, which is never shown again."""
         service = self.operator.service
         _check_free(name, service.site.notify, "channel")
         secret = f"whsec_{base64.b64encode(token_bytes(32)).decode()}" if way == "webhook" else None
-        service.edit({"notify": {name: {way: Hidden(url.strip()), "secret": secret and Hidden(secret)}}})
+        service.edit({"notify": {name: {way: Hidden(url.strip()), "secret": secret and Hidden(secret), **keys}}})
         self.operator.log("edited", reason=f"the channel '{name}' was added")
         return secret
 

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from wideberth.core.event import Event
 from wideberth.core.files import OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, write_atomically
 from wideberth.core.track import Box
-from wideberth.store.incident import Incident
 
 MAX_PICTURES = 1000
 
@@ -28,12 +28,11 @@ class Feedback:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def add(self, incident: Incident, snapshot: Path) -> None:
-        lead = incident.lead
-        note = Note(camera=lead.camera, picture=f"{lead.id}.jpg", frame_size=incident.size_px, box=lead.box)
+    def add(self, event: Event, size_px: tuple[int, int], snapshot: Path) -> None:
+        note = Note(camera=event.camera, picture=f"{event.id}.jpg", frame_size=size_px, box=event.box)
         self.folder.mkdir(OWNER_ONLY_FOLDER, exist_ok=True)
         write_atomically(self.folder / note.picture, snapshot.read_bytes(), OWNER_ONLY_FILE)
-        write_atomically(self.folder / f"{lead.id}.json", note.model_dump_json().encode(), OWNER_ONLY_FILE)
+        write_atomically(self.folder / f"{event.id}.json", note.model_dump_json().encode(), OWNER_ONLY_FILE)
         for old in sorted(self.folder.glob("*.json"), key=lambda path: path.stat().st_mtime)[:-MAX_PICTURES]:
             self.remove(old.stem)
 

@@ -2,17 +2,24 @@
 
 import errno
 import os
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
+import av
+
+from wideberth.core.event import Event
 from wideberth.core.files import OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, replacing
+from wideberth.core.kinds import EVENT_KINDS
 from wideberth.store.track_log import LOG_FOLDER, LOG_SUFFIX
 
 RESERVE_BYTES = 32_000_000
 """Pictures leave this much of the disk free, for the events."""
+CLIP_SLACK_S = 0.5
 
 
 @dataclass(frozen=True, order=True)
@@ -65,6 +72,25 @@ class Media:
         """By the time at which each starts."""
         return {int(path.stem) / 1000: path for path in sorted(folder.glob("[0-9]*.mp4"))}
 
+    def named(self, incident_id: str, name: str) -> Path | None:
+        """One of the incident's snapshots or clips, if it has one of that name."""
+        path = self.folder / incident_id / name
+        return path if re.fullmatch(r"[0-9a-f]+\.(jpg|mp4)", name) and path.is_file() else None
+
+    def clips_showing(self, incident_id: str, events: Sequence[Event]) -> list[tuple[Path, float] | None]:
+        """For each event, the clip that shows most of both sides of it, and how far into that it happens."""
+        clips = [(path, start_s, _length_s(path)) for start_s, path in self.clips(incident_id).items()]
+
+        def best(event: Event) -> tuple[Path, float] | None:
+            places = [(event.unix_s - start_s, length_s, path) for path, start_s, length_s in clips]
+            at_s, length_s, path = max(places, key=lambda place: min(place[0], place[1] - place[0]))
+            # An outage is announced some time after the last picture, which is what its clip shows.
+            if -CLIP_SLACK_S <= at_s <= length_s + CLIP_SLACK_S or EVENT_KINDS[event.kind].ended_by:
+                return path, min(max(at_s, 0.0), length_s)
+            return None
+
+        return [best(event) if clips else None for event in events]
+
     def drafts(self, incident_id: str, first_event_id: str) -> Path:
         return self._drafts / f"{incident_id}-{first_event_id}"
 
@@ -116,3 +142,16 @@ class Media:
         self.free_bytes = shutil.disk_usage(self.folder.parent).free
         if self.free_bytes < RESERVE_BYTES:
             raise OSError(errno.ENOSPC, "the disk is full")
+
+
+def _length_s(clip: Path) -> float:
+    try:
+        return _read_length_s(clip, clip.stat().st_size)
+    except (OSError, av.FFmpegError):  # it has just made way for newer ones, or is damaged
+        return 0.0
+
+
+@lru_cache(4096)
+def _read_length_s(clip: Path, size_bytes: int) -> float:
+    with av.open(f"file:{clip}") as container:
+        return (container.duration or 0) / av.time_base

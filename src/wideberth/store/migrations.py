@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from wideberth.core.files import OWNER_ONLY_FILE, write_atomically
+from wideberth.core.kinds import EVENT_KINDS
+from wideberth.store.incident import urgency
 
 DISARMED_FILE = "disarmed.json"
 
@@ -21,6 +23,23 @@ def _to_version_2(connection: sqlite3.Connection, folder: Path) -> None:
         disarmed = {"version": 1, "saved_unix_s": 0, "until_unix_s": json.loads(text)}
         write_atomically(folder / DISARMED_FILE, json.dumps(disarmed).encode(), OWNER_ONLY_FILE)
     connection.execute("DELETE FROM settings WHERE name = 'disarmed'")
+    _add_alerts(connection)
+
+
+def _add_alerts(connection: sqlite3.Connection) -> None:
+    """Version 1 had one verdict for a whole incident. It becomes a judgement that covers all its alerts."""
+    for statement in Path(__file__).with_name("alerts.sql").read_text().split(";\n"):
+        connection.execute(statement)
+    connection.execute(
+        "INSERT INTO judgements SELECT id, id, verdict, NULL, NULL, NULL,"
+        " iif(verdict = 'not_a_person', json_extract(json, '$.id'), NULL) FROM incidents WHERE verdict IS NOT NULL"
+    )
+    connection.executemany(
+        "INSERT INTO alerts SELECT events.row, incidents.id, ?, iif(verdict IS NULL, NULL, incidents.id), NULL"
+        " FROM events JOIN incidents ON incidents.id = json_extract(events.json, '$.incident')"
+        " WHERE events.topic IN (SELECT topic FROM topics WHERE kind = ?)",
+        [(urgency(name), name) for name, kind in EVENT_KINDS.items() if kind.opens_incident],
+    )
 
 
 MIGRATIONS: tuple[Callable[[sqlite3.Connection, Path], None], ...] = (_create, _to_version_2)

@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from wideberth.core.event import Event
-from wideberth.store.incident import Incident, Verdict
+from wideberth.store import alerts
+from wideberth.store.incident import Incident
 
 COUNT_STEP_S = 900
 """Every time zone's hours and days begin on a quarter of an hour."""
@@ -50,18 +51,11 @@ def add_events(
                 incident.outline and json.dumps(incident.outline),
             ),
         )
+    alerts.add(connection, events)
 
 
 def settle(connection: sqlite3.Connection, channel: str, event_ids: Collection[str]) -> None:
     connection.executemany("DELETE FROM outbox WHERE channel = ? AND event = ?", [(channel, id_) for id_ in event_ids])
-
-
-def set_verdict(connection: sqlite3.Connection, incident_id: str, verdict: Verdict) -> None:
-    connection.execute("UPDATE incidents SET verdict = ? WHERE id = ?", (verdict, incident_id))
-
-
-def acknowledge_until(connection: sqlite3.Connection, unix_s: float) -> None:
-    connection.execute("UPDATE incidents SET verdict = 'seen' WHERE verdict IS NULL AND last_unix_s <= ?", (unix_s,))
 
 
 def set_setting(connection: sqlite3.Connection, name: str, value: Any) -> None:

@@ -1,5 +1,6 @@
 """Counts over time, and where people have stood."""
 
+import math
 import sqlite3
 import zlib
 from dataclasses import dataclass
@@ -42,11 +43,11 @@ def add_heat(connection: sqlite3.Connection, camera: str, unix_s: float, seconds
     connection.execute("INSERT INTO heat VALUES (?, ?, ?)", (camera, unix_s, packed))
 
 
-def heat_s(database: Database, camera: str, since_unix_s: float) -> np.ndarray:
+def heat_s(database: Database, camera: str, since_unix_s: float, until_unix_s: float = math.inf) -> np.ndarray:
     """For each cell, the seconds for which someone's feet were in it."""
     total = np.zeros(HEAT_SHAPE)
     with database.reading() as connection:
-        query = "SELECT seconds FROM heat WHERE camera = ? AND unix_s >= ?"
-        for (packed,) in connection.execute(query, (camera, since_unix_s)):
+        query = "SELECT seconds FROM heat WHERE camera = ? AND unix_s >= ? AND unix_s < ?"
+        for (packed,) in connection.execute(query, (camera, since_unix_s, until_unix_s)):
             total += np.frombuffer(zlib.decompress(packed), "<f4").reshape(HEAT_SHAPE)
     return total

@@ -15,6 +15,7 @@ from wideberth.core.files import OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, write_atomi
 from wideberth.site.editing import SiteRenames
 from wideberth.site.schema import Site
 from wideberth.store import records
+from wideberth.store.alerts import Alerts
 from wideberth.store.database import Database, StoreError
 from wideberth.store.feedback import Feedback
 from wideberth.store.media import Media
@@ -33,7 +34,7 @@ class Store:
         """A full disk is no reason to refuse: the store then opens as soon as it can."""
         self.database, self.media = Database(folder), Media(folder / "media")
         self.writer, self.timeline = StoreWriter(self.database), Timeline(self.database)
-        self.feedback = Feedback(folder / "feedback")
+        self.alerts, self.feedback = Alerts(self.database), Feedback(folder / "feedback")
         self.folder, self._ballast, self._lock = folder, folder / "ballast", _lock_folder(folder)
         self._fresh_starts = 0
         try:

@@ -8,8 +8,9 @@ from typing import Any
 
 from wideberth.core.errors import InputError, suggest
 from wideberth.core.event import KINDS, Event
+from wideberth.core.kinds import EVENT_KINDS
 from wideberth.store.database import Database
-from wideberth.store.incident import Incident
+from wideberth.store.incident import MAX_LENGTH_S, Incident
 
 EXPORT_PAGE = 5000
 MAX_OPEN_COUNTED = 1000
@@ -59,12 +60,43 @@ class Timeline:
     def incidents(
         self, wanted: Filter, limit: int, before: str | None = None, *, only_open: bool = False
     ) -> list[Incident]:
+        """Newest first, of those that reach into the filter's span."""
         rows = self._page("incidents", "open" if only_open else "by_topic", _INCIDENT, wanted, limit, before)
         return [_incident(row) for row in rows]
 
     def incident(self, incident_id: str) -> Incident | None:
         rows = self._database.rows(f"SELECT {_INCIDENT} FROM incidents WHERE id = ?", incident_id)
         return _incident(rows[0]) if rows else None
+
+    def ending(self, incident: Incident) -> Event | None:
+        """For an outage or the like that is over: the event that ended it, or that with which watching stopped."""
+        lead = incident.lead
+        if not (kind := EVENT_KINDS[lead.kind].ended_by):
+            return None
+        firsts = []
+        for wanted, own in ((Filter(lead.camera, (kind,)), incident.id), (Filter("", ("stopped", "started")), None)):
+            topics, values = wanted.topics()
+            query = (
+                f"SELECT {NAMED_JSON} FROM events INDEXED BY events_by_topic WHERE {topics} AND unix_s >= ?"
+                " AND json_extract(json, '$.incident') IS ? ORDER BY unix_s LIMIT 1"
+            )
+            firsts += [Event.from_json(text) for (text,) in self._database.rows(query, *values, incident.unix_s, own)]
+        return min(firsts, key=lambda event: event.unix_s, default=None)
+
+    def places(self) -> dict[str, list[str]]:
+        """By camera, the zones and lines of which events are still kept."""
+        found: dict[str, list[str]] = {}
+        for camera, place in self._database.rows(
+            "SELECT DISTINCT camera, place FROM topics WHERE camera != ''"
+            " AND EXISTS (SELECT 1 FROM events WHERE events.topic = topics.topic) ORDER BY camera, place"
+        ):
+            found.setdefault(camera, []).extend(filter(None, [place]))
+        return found
+
+    def count(self, wanted: Filter) -> int:
+        topics, values = wanted.topics()
+        query = f"SELECT count(*) FROM events INDEXED BY events_by_topic WHERE {topics} AND unix_s >= ? AND unix_s < ?"
+        return int(self._database.rows(query, *values, *wanted.span_s)[0][0])
 
     def count_open(self) -> int:
         query = "SELECT count(*) FROM (SELECT 1 FROM incidents WHERE verdict IS NULL LIMIT ?)"
@@ -103,12 +135,15 @@ class Timeline:
             found = self._database.rows(f"SELECT unix_s, row FROM {table} WHERE id = ?", before)
             until_s, until_row = min(found[0], (until_s, until_row)) if found else (0.0, -1)
         source = "open_incidents WHERE verdict IS NULL AND" if index == "open" else f"{table}_{index} WHERE"
+        # An incident counts if it lasted into the span. Its start is bounded too, so that the index still serves.
+        last, from_s = ("last_unix_s", since_s - MAX_LENGTH_S) if table == "incidents" else ("unix_s", since_s)
+        lasted = f"(unix_s >= ? OR {last} >= ?)"
         # The inner query reads the index alone, and SQLite leaves each topic's run once it can add nothing.
         newest = "ORDER BY unix_s DESC, row DESC"
         return self._database.rows(
             f"SELECT {columns} FROM {table} WHERE row IN (SELECT row FROM {table} INDEXED BY {source} {topics}"
-            f" AND unix_s >= ? AND unix_s <= ? AND (unix_s < ? OR row < ?) {newest} LIMIT ?) {newest}",
-            *(*values, since_s, until_s, until_s, until_row, limit),
+            f" AND {lasted} AND unix_s >= ? AND unix_s <= ? AND (unix_s < ? OR row < ?) {newest} LIMIT ?) {newest}",
+            *(*values, since_s, since_s, from_s, until_s, until_s, until_row, limit),
         )
 
 

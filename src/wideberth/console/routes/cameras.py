@@ -7,6 +7,7 @@ from pydantic import Field
 from wideberth.console.context import Acting, Body
 from wideberth.console.grid import metre_grid
 from wideberth.service.arming import MAX_DISARM_S
+from wideberth.service.health import CameraHealth, health
 from wideberth.service.setup import EDITABLE_KEYS, Setup, Shapes
 from wideberth.site.camera import Side
 from wideberth.site.editing import is_editable
@@ -41,6 +42,12 @@ class Disarming(Zones):
 class Calibration(Body):
     frame_size: tuple[Side, Side]
     ground: GroundPoints
+
+
+@router.get("/cameras")
+def cameras(operator: Acting) -> list[CameraHealth]:
+    """Each as /api/health has it."""
+    return health(operator.service).cameras
 
 
 @router.post("/cameras", status_code=201)

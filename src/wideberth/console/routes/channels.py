@@ -14,12 +14,16 @@ class NewChannel(Body):
     name: str
     way: Literal["apprise", "webhook", "mqtt"]
     url: str = Field(min_length=1)
+    pictures: bool | None = Field(None, description="Whether snapshots leave the site by this channel.")
+    console_url: str | None = Field(None, description="For the links in its messages.")
+    escalate_after_seconds: float | None = None
 
 
 @router.post("", status_code=201)
 def add_channel(channel: NewChannel, operator: Acting) -> dict[str, str | None]:
     """A webhook's `secret` is made here, and given this once."""
-    return {"name": channel.name, "secret": Setup(operator).add_channel(channel.name, channel.way, channel.url)}
+    keys = channel.model_dump(exclude={"name", "way", "url"}, exclude_none=True)
+    return {"name": channel.name, "secret": Setup(operator).add_channel(channel.name, channel.way, channel.url, keys)}
 
 
 @router.post("/{name:path}/test", status_code=204)

@@ -1,11 +1,13 @@
-from datetime import datetime
+import time
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from wideberth.console.context import Acting, Console, Wanted, unix_s
+from wideberth.console.context import Acting, Console, Moment, Wanted
+from wideberth.core.moments import parse_moment
 from wideberth.store import statistics
 from wideberth.store.records import COUNT_STEP_S
+from wideberth.store.timeline import Filter
 
 router = APIRouter(prefix="/api", tags=["statistics"])
 
@@ -20,8 +22,13 @@ def counts(
 
 
 @router.get("/cameras/{name}/heat")
-def heat(name: str, operator: Acting, since: datetime | None = None) -> dict[str, Any]:
+def heat(name: str, operator: Acting, since: Moment = None, until: Moment = None) -> dict[str, Any]:
     """For each cell of a grid over the picture, row by row, the seconds for which people stood in it."""
-    unsaved_s = operator.service.archive.unsaved_heat_s(operator.camera(name))
-    saved_s = statistics.heat_s(operator.service.store.database, name, unix_s(since) or 0.0)
-    return {"seconds": (saved_s + unsaved_s).round(1).tolist()}
+    service = operator.service
+    since_s, until_s = Filter(name, (), None, parse_moment(since, "since"), parse_moment(until, "until")).span_s
+    if name not in service.store.timeline.places():  # a camera that was removed keeps its history
+        operator.camera(name)
+    seconds = statistics.heat_s(service.store.database, name, since_s, until_s)
+    if (camera := service.cameras.get(name)) and since_s <= time.time() < until_s:
+        seconds += service.archive.unsaved_heat_s(camera)
+    return {"seconds": seconds.round(1).tolist()}

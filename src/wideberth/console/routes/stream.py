@@ -11,7 +11,7 @@ from fastapi import APIRouter, Header
 from fastapi.responses import StreamingResponse
 
 from wideberth.console.context import Console, Context
-from wideberth.console.routes.timeline import worded
+from wideberth.console.descriptions import worded
 from wideberth.core.event import Event
 from wideberth.notify.base import Notice
 from wideberth.service.health import health
@@ -50,7 +50,7 @@ async def _messages(console: Context, last_event_id: str | None) -> AsyncIterato
                 replayed = {event.id for event in missed} or replayed
                 last_event_id = missed[-1].id if missed else None
                 yield "".join(map(_message, missed))
-        health_at_s = 0.0
+        health_at_s, open_alarms = 0.0, 0
         # A client that has fallen too far behind is let go. It reconnects, and catches up from the store.
         while not console.closing.is_set() and len(news) < MAX_BEHIND:
             stirred.clear()
@@ -59,7 +59,9 @@ async def _messages(console: Context, last_event_id: str | None) -> AsyncIterato
             wait_s = health_at_s + MIN_HEALTH_GAP_S - time.monotonic()
             if wait_s <= 0:
                 health_at_s, wait_s = time.monotonic(), HEALTH_EVERY_S
-                yield f"event: health\ndata: {json.dumps(asdict(health(service)))}\n\n"
+                with suppress(StoreError):  # the last count stands, and the health names the fault
+                    open_alarms = await asyncio.to_thread(service.store.alerts.count_open_alarms)
+                yield f"event: health\ndata: {json.dumps(asdict(health(service)) | {'open_alarms': open_alarms})}\n\n"
             with suppress(TimeoutError):
                 await asyncio.wait_for(stirred.wait(), wait_s)
     finally:

@@ -35,3 +35,22 @@ export function putIfChanged(element, key, build) {
   shownKeys.set(element, text);
   putKeepingFocus(element, build());
 }
+
+const keyedChildren = new WeakMap();
+
+/** A list from [key, build] pairs. An item whose key is unchanged stays put, and so do the focus and the scrolling. */
+export function putKeyed(element, items) {
+  const [old, now] = [keyedChildren.get(element), new Map()];
+  for (const [key, build] of items) {
+    const text = JSON.stringify(key);
+    now.set(text, old?.get(text) ?? build());
+  }
+  keyedChildren.set(element, now);
+  const kept = new Set(now.values());
+  for (const child of [...element.children]) if (!kept.has(child)) child.remove();
+  let next = element.firstElementChild;
+  for (const child of kept) {
+    if (child === next) next = next.nextElementSibling;
+    else element.insertBefore(child, next);
+  }
+}

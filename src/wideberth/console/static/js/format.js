@@ -1,9 +1,19 @@
 // Numbers, times and names as people read them.
 
-export const clock = (unixS) => new Date(1000 * unixS).toLocaleTimeString();
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
+const DAY = new Intl.DateTimeFormat(undefined, { weekday: "long", day: "numeric", month: "long" });
 
-export const day = (unixS) =>
-  new Date(1000 * unixS).toLocaleDateString(undefined, { weekday: "long", day: "numeric", month: "long" });
+/** A recording that does not say when it began is given Unix time's own start, so its times are its own seconds. */
+const isUndated = (unixS) => unixS < 1e8;
+
+export const eventS = (event) => Date.parse(event.time) / 1000;
+
+export function clock(unixS) {
+  if (!isUndated(unixS)) return CLOCK.format(1000 * unixS);
+  return Math.floor(unixS / 3600) + new Date(1000 * unixS).toISOString().slice(13, 19);
+}
+
+export const day = (unixS) => (isUndated(unixS) ? "From the recording's start" : DAY.format(1000 * unixS));
 
 export function duration(seconds) {
   const [unit, size] = [

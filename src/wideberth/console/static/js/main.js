@@ -1,5 +1,6 @@
 import { h, put } from "./dom.js";
 import { connect, until } from "./feed.js";
+import { loadKinds } from "./kinds.js";
 import { loginPage } from "./pages/login.js";
 import { showFault } from "./parts/notices.js";
 import { startRouter } from "./router.js";
@@ -12,6 +13,7 @@ const [main, nav, tools, strip] = ["main", "nav", "#tools", "#strip"].map((name)
 addEventListener("unhandledrejection", ({ reason }) => showFault(reason));
 
 if (session) {
+  await loadKinds();
   const openAccount = () => (location.hash = "#/account");
   put(tools, soundButton(), h("button", { class: "plain", onclick: openAccount, title: session.name }, "Account"));
   keepStripTrue(strip);

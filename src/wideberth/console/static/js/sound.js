@@ -1,60 +1,68 @@
-// The console's own siren, and the button that switches it.
+// The console's own siren, and the button that switches it. It repeats until every alarm is acknowledged.
 
 import { h, put } from "./dom.js";
 import { onEvent, onHealth } from "./feed.js";
+import { kinds } from "./kinds.js";
 import { icon } from "./parts/icons.js";
+import { onTabs, tellTabs } from "./tabs.js";
 
-const ALARM = [988, 740, 988, 740, 988, 740];
-const TROUBLE = [440, 330];
 const TUNES = {
-  approach: [660, 880],
-  intrusion: ALARM,
-  loitering: ALARM,
-  overcrowded: ALARM,
-  offline: TROUBLE,
-  tamper: TROUBLE,
+  warning: { hertz: [660, 880], everyS: 1 },
+  trouble: { hertz: [440, 330], everyS: 1 },
+  lost: { hertz: [440, 330], everyS: 30 },
+  alarm: { hertz: [988, 740, 988, 740, 988, 740], everyS: 4 },
 };
 const NOTE_S = 0.18;
 
+function tuneFor({ kind, late }) {
+  const { group, is_alarm, severity } = kinds[kind] ?? {};
+  if (late) return null;
+  return is_alarm ? "alarm" : group === "alarm" ? "warning" : severity === "alarm" ? "trouble" : null;
+}
+
 export function soundButton() {
   const audio = new AudioContext();
-  let wanted = localStorage.getItem("sound") !== "off";
-  let playing = { tune: null, untilS: 0 };
-  let wasLost = false;
+  const isWanted = () => localStorage.getItem("sound") !== "off";
+  const playedMs = {}; // by any tab, so that six tabs sound as one
 
-  function play(tune) {
-    const busy = audio.currentTime < playing.untilS && (playing.tune === ALARM || tune !== ALARM);
-    if (!tune || !wanted || audio.state !== "running" || busy) return;
+  function play(name) {
+    const sinceS = (tune) => Math.abs(Date.now() - (playedMs[tune] ?? 0)) / 1000;
+    const isTooSoon = name && (sinceS(name) < TUNES[name].everyS || sinceS("alarm") < 1);
+    if (!name || isTooSoon || !isWanted() || audio.state !== "running") return;
+    playedMs[name] = Date.now();
+    tellTabs("played", { name });
     const [voice, volume] = [new OscillatorNode(audio, { type: "square" }), new GainNode(audio, { gain: 0.12 })];
-    tune.forEach((hertz, index) => voice.frequency.setValueAtTime(hertz, audio.currentTime + index * NOTE_S));
-    playing = { tune, untilS: audio.currentTime + tune.length * NOTE_S };
+    const { hertz } = TUNES[name];
+    hertz.forEach((pitch, index) => voice.frequency.setValueAtTime(pitch, audio.currentTime + index * NOTE_S));
     voice.connect(volume).connect(audio.destination);
     voice.start();
-    voice.stop(playing.untilS);
+    voice.stop(audio.currentTime + hertz.length * NOTE_S);
   }
 
   function show() {
-    const isOn = wanted && audio.state === "running";
-    put(button, icon(isOn ? "sound" : "mute"), isOn ? "Sound on" : wanted ? "Tap for sound" : "Sound off");
+    const isOn = isWanted() && audio.state === "running";
+    put(button, icon(isOn ? "sound" : "mute"), isOn ? "Sound on" : isWanted() ? "Tap for sound" : "Sound off");
+    button.classList.toggle("wants-a-tap", isWanted() && !isOn);
   }
 
   async function toggle() {
-    wanted = !wanted || audio.state !== "running";
-    localStorage.setItem("sound", wanted ? "on" : "off");
+    localStorage.setItem("sound", !isWanted() || audio.state !== "running" ? "on" : "off");
     await audio.resume();
-    play(TUNES.approach);
+    play("warning");
     show();
   }
 
   const button = h("button", { class: "plain", onclick: toggle });
   // A browser stays silent until the page has been touched.
-  document.addEventListener("click", (click) => button.contains(click.target) || audio.resume());
+  for (const type of ["click", "keyup"]) {
+    document.addEventListener(type, ({ target }) => button.contains(target) || audio.resume());
+  }
   audio.addEventListener("statechange", show);
-  onEvent((event) => event.late || play(TUNES[event.kind]));
-  onHealth((health) => {
-    if (health.lost && !wasLost) play(TROUBLE);
-    wasLost = health.lost;
-  });
+  addEventListener("storage", show);
+  onTabs("played", ({ name }) => (playedMs[name] = Date.now()));
+  onEvent((event) => play(tuneFor(event)));
+  // Driven by the health and not by a timer, which a browser slows to one a minute in a tab that is hidden.
+  onHealth(({ lost, open_alarms }) => play(open_alarms ? "alarm" : lost && "lost"));
   show();
   return button;
 }

@@ -7,6 +7,7 @@ import { liveView } from "../parts/live-view.js";
 import { openIncidents } from "../parts/open-incidents.js";
 import { viewNotice } from "../parts/view-notice.js";
 import { zoneList } from "../parts/zone-list.js";
+import { may } from "../session.js";
 
 export function cameraPage(signal, name) {
   const map = h("img", { class: "map", alt: "People and zones, seen from above" });
@@ -30,7 +31,10 @@ export function cameraPage(signal, name) {
     putIfChanged(notice, camera?.calibration_suspect, () => viewNotice(camera));
   }, signal);
   return [
-    heading(name, h("a", { class: "button", href: editorLink(name) }, icon("draw"), "Zones and set-up")),
+    heading(
+      name,
+      may("administrator") && h("a", { class: "button", href: editorLink(name) }, icon("draw"), "Zones and set-up"),
+    ),
     h(
       "div",
       { class: "beside" },

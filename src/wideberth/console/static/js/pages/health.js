@@ -56,6 +56,7 @@ function serviceCards({ storage, site_fault, channels }) {
       h("meter", { value: storage.used_bytes, max: storage.max_bytes, "aria-label": "Storage in use" }),
       facts([
         ["In use", `${bytes(storage.used_bytes)} of ${bytes(storage.max_bytes)}`],
+        ["Free on the disk", storage.free_bytes == null ? "unknown" : bytes(storage.free_bytes)],
         ["Kept for", `${storage.keep_days} days`],
         ["Pictures given up", storage.lost_pictures],
       ]),

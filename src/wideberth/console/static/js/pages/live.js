@@ -5,6 +5,7 @@ import { chip, empty, heading } from "../parts/controls.js";
 import { liveView } from "../parts/live-view.js";
 import { openIncidents } from "../parts/open-incidents.js";
 import { addCameraButton } from "../parts/source-dialog.js";
+import { may } from "../session.js";
 
 const GRAVEST_FIRST = ["alarm", "warning", "unknown", "disarmed", "clear"];
 
@@ -36,7 +37,7 @@ export function livePage(signal) {
       const text = "All it takes is the camera's address. Then draw the place where nobody should be.";
       return names.length
         ? names.map((name) => tile(name, intervalMs, tiles.signal))
-        : empty("No cameras yet", text, addCameraButton("primary"));
+        : empty("No cameras yet", text, may("administrator") && addCameraButton("primary"));
     });
     const isSilent = names.length > 0 && !health.channels.length;
     const advice = () =>
@@ -49,5 +50,5 @@ export function livePage(signal) {
     putIfChanged(nudge, isSilent, () => isSilent && advice());
   }, signal);
   const side = h("div", { class: "stack" }, openIncidents(signal), nudge);
-  return [heading("Live", addCameraButton()), h("div", { class: "beside" }, wall, side)];
+  return [heading("Live", may("administrator") && addCameraButton()), h("div", { class: "beside" }, wall, side)];
 }

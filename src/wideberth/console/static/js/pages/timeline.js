@@ -1,127 +1,137 @@
-import { get, send, url } from "../api.js";
-import { h, put, putIfChanged } from "../dom.js";
+import { here, setQuery } from "../address.js";
+import { get, send, timeZone, url } from "../api.js";
+import { h, putKeyed } from "../dom.js";
 import { health } from "../feed.js";
-import { capital, clock, day, words } from "../format.js";
-import { chip, empty, field, heading, select } from "../parts/controls.js";
+import { clock, day, eventS, words } from "../format.js";
+import { kindName, kindsThat, kindTone } from "../kinds.js";
+import { chip, empty, heading } from "../parts/controls.js";
 import { ask } from "../parts/dialogs.js";
+import { cameraOptions, choiceFilter, periodFilter } from "../parts/filters.js";
 import { incidentCard } from "../parts/incident-card.js";
+import { openIncident } from "../parts/incident-dialog.js";
 import { keepFresh } from "../parts/refresh.js";
+import { PERIODS, span } from "../period.js";
+import { may } from "../session.js";
 
-const PAGE = 48;
+const [PAGE, MAX_LIMIT] = [48, 1000];
 const VIEWS = [
-  ["incidents", "Incidents"],
+  ["", "Incidents"],
   ["open", "Not acknowledged"],
   ["events", "Every event"],
 ];
-const KINDS = ["intrusion", "approach", "loitering", "overcrowded", "too_close", "offline", "tamper"];
-const EVENT_KINDS = [...KINDS, "crossing", "exit", "allowed_entry", "disarmed", "armed", "acknowledged", "edited"];
 
-const unixS = (item) => item.unix_s ?? Date.parse(item.time) / 1000;
-
-const logLine = (event) =>
-  h(
-    "div",
-    { class: "log" },
-    h("small", {}, clock(unixS(event))),
-    chip(event.kind, words(event.kind)),
+function logLine(event) {
+  const cells = [
+    h("small", {}, clock(eventS(event))),
+    chip(kindTone(event.kind), words(event.kind)),
     h("span", { class: "quiet" }, event.camera),
-    h("span", {}, event.text, event.by && h("small", {}, ` · from ${event.by}`)),
-  );
-
-const byDay = (items, show) =>
-  items.map((item, index) => [
-    (index === 0 || day(unixS(items[index - 1])) !== day(unixS(item))) && h("h2", { class: "day" }, day(unixS(item))),
-    show(item),
-  ]);
-
-function daySpan(date) {
-  if (!date) return {};
-  const [since, until] = [new Date(`${date}T00:00`), new Date(`${date}T00:00`)];
-  until.setDate(until.getDate() + 1);
-  return { since: since.toISOString(), until: until.toISOString() };
+    h("span", {}, event.text, event.by && h("small", {}, ` · by ${event.by}`)),
+  ];
+  return event.incident
+    ? h("button", { class: "log", onclick: () => openIncident(event.incident, event.id) }, cells)
+    : h("div", { class: "log" }, cells);
 }
 
-export function timelinePage(signal, firstCamera) {
-  const anyOf = (label, names) => [["", label], ...[...new Set(names)].map((name) => [name, name])];
-  const kindOptions = (kinds) => [["", "Any"], ...kinds.map((kind) => [kind, capital(words(kind))])];
-  const view = select({}, VIEWS);
-  const camera = select(
-    {},
-    anyOf(
-      "All",
-      health.cameras.map(({ name }) => name),
-    ),
-    firstCamera,
-  );
-  const place = select(
-    {},
-    anyOf(
-      "All",
-      health.cameras.flatMap(({ zones }) => zones.map(({ name }) => name)),
-    ),
-  );
-  const [kind, date] = [select({}, kindOptions(KINDS)), h("input", { type: "date" })];
-  const [list, exportLink] = [
-    h("div", { class: "incidents" }),
-    h("a", { class: "button", download: "events.csv" }, "Export CSV"),
+/** As `putKeyed` takes them. */
+function underDays(items, unixS, build) {
+  const days = items.map((item) => day(unixS(item)));
+  return items.flatMap((item, index) => [
+    ...(days[index] === days[index - 1] ? [] : [[[days[index], index], () => h("h2", { class: "day" }, days[index])]]),
+    [item, () => build(item)],
+  ]);
+}
+
+/** What the address asks for, in the API's terms. The list, its CSV and "Acknowledge all" all use this. */
+function wanted() {
+  const { query } = here();
+  const { camera, place, kind, show } = query;
+  const path = show === "events" ? "/events" : "/incidents";
+  return { path, filter: { camera, place, kind, ...span(query, "any"), only_open: show === "open" || null } };
+}
+
+async function newest(path, filter, count, signal) {
+  const items = [];
+  for (let asked = 0; asked < count && items.length === asked;) {
+    const limit = Math.min(count - asked, MAX_LIMIT);
+    items.push(...(await get(path, { ...filter, limit, before: items.at(-1)?.id }, signal)));
+    asked += limit;
+  }
+  return items;
+}
+
+function acknowledgeAll() {
+  const { only_open, ...filter } = wanted().filter;
+  const until = Math.min(filter.until ?? Infinity, health.unix_s); // what happens from now on has not been seen
+  const submit = () => send("POST", "/incidents/acknowledge", undefined, { ...filter, until });
+  const text = "Everything up to now that matches the filters is marked as seen.";
+  ask("Acknowledge all", "Acknowledge all", submit, h("p", {}, text));
+}
+
+export function timelinePage(signal) {
+  const [view, camera, place, kind] = Object.entries({
+    Show: "show",
+    Camera: "camera",
+    Zone: "place",
+    Kind: "kind",
+  }).map(([label, key]) => choiceFilter(label, key, refilter));
+  const list = h("div", { class: "incidents" });
+  const [csv, report] = [
+    h("a", { class: "button", download: true }, "Export CSV"),
+    h("a", { class: "button", target: "_blank", hidden: true }, "Report"),
   ];
   const older = h("button", { hidden: true, onclick: showOlder }, "Show older");
-  let [pages, turn] = [1, 0];
+  const all = may("operator") && h("button", { onclick: acknowledgeAll }, "Acknowledge all");
+  const count = () => Math.max(Number.parseInt(here().query.count) || 0, PAGE);
+  let places = {};
 
-  async function load() {
-    const filter = { camera: camera.value, place: place.value, kind: kind.value, ...daySpan(date.value) };
-    const [isLog, myTurn, items] = [view.value === "events", ++turn, []];
-    exportLink.href = url("/events.csv", filter);
-    for (let page = 0; page < pages && items.length === page * PAGE; page++) {
-      const query = { ...filter, limit: PAGE, before: items.at(-1)?.id, only_open: view.value === "open" };
-      items.push(...(await get(isLog ? "/events" : "/incidents", query, signal)));
-    }
-    if (myTurn !== turn) return;
-    older.hidden = items.length < pages * PAGE;
+  function showFilters() {
+    const { query } = here();
+    const present = health.cameras.map(({ name, zones }) => [name, zones.map((zone) => zone.name)]);
+    const chosen = [...present, ...Object.entries(places)].filter(([name]) => !query.camera || name === query.camera);
+    const kinds = kindsThat((one) => query.show === "events" || one.opens_incident);
+    view.show(VIEWS);
+    camera.show([["", "All"], ...cameraOptions(places)]);
+    place.show([["", "All"], ...[...new Set(chosen.flatMap(([, names]) => names))].map((name) => [name, name])]);
+    kind.show([["", "Any"], ...kinds.map((name) => [name, kindName(name)])]);
+  }
+
+  async function load(signal) {
+    const { path, filter } = wanted();
+    csv.href = url(`${path}.csv`, { ...filter, tz: timeZone });
+    report.href = url("/report", { camera: filter.camera, since: filter.since, until: filter.until, tz: timeZone });
+    const [known, found] = await Promise.all([get("/places", {}, signal), newest(path, filter, count() + 1, signal)]);
+    const items = found.slice(0, count());
+    places = known;
+    showFilters();
+    older.hidden = found.length === items.length;
     list.className = items.length ? "incidents" : "stack";
-    putIfChanged(list, items, () =>
-      items.length
-        ? byDay(items, isLog ? logLine : incidentCard)
-        : empty("Nothing here", "No event matches these filters."),
-    );
+    const isBackwards = filter.since && filter.until && filter.until <= filter.since;
+    const why = isBackwards ? "The period ends before it starts." : "No event matches these filters.";
+    const rows =
+      path === "/events"
+        ? underDays(items, eventS, logLine)
+        : underDays(items, (incident) => eventS(incident.focus.event), incidentCard);
+    putKeyed(list, items.length ? rows : [[why, () => empty("Nothing here", why)]]);
   }
 
   function showOlder() {
-    pages += 1;
-    load();
+    setQuery({ count: count() + PAGE });
+    refresh();
   }
 
-  function onchange({ target }) {
-    if (target === view) {
-      const [kinds, chosen] = [view.value === "events" ? EVENT_KINDS : KINDS, kind.value];
-      put(
-        kind,
-        kindOptions(kinds).map(([value, label]) => h("option", { value }, label)),
-      );
-      kind.value = kinds.includes(chosen) ? chosen : "";
-    }
-    pages = 1;
-    load();
+  function refilter() {
+    setQuery({ count: null });
+    showFilters();
+    refresh();
   }
 
-  function acknowledgeAll() {
-    const until = health.unix_s; // what happens while the question is open has not been seen
-    const text = "Every open incident up to now, on every camera, is marked as seen.";
-    ask(
-      "Acknowledge all",
-      "Acknowledge all",
-      () => send("POST", "/incidents/acknowledge", undefined, { until }),
-      h("p", {}, text),
-    );
-  }
-
-  keepFresh(load, signal);
-  const filters = Object.entries({ Show: view, Camera: camera, Zone: place, Kind: kind, Day: date }).map(
-    ([label, input]) => field(label, input),
-  );
+  const { fault, refresh } = keepFresh(load, signal);
+  showFilters();
+  const choices = [view, camera, place, kind].map(({ element }) => element);
   return [
-    heading("Timeline", exportLink, h("button", { onclick: acknowledgeAll }, "Acknowledge all")),
-    h("div", { class: "row filters", onchange }, filters),
+    heading("Timeline", report, csv, all),
+    h("div", { class: "row filters" }, choices, periodFilter(Object.keys(PERIODS), refilter)),
+    fault,
     list,
     older,
   ];

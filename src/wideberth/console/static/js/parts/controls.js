@@ -44,8 +44,8 @@ export const facts = (pairs) =>
 
 /** A button that shows that it is busy, does not act twice, and says why `act` failed. */
 export function actionButton(attributes, act, ...label) {
-  async function onclick() {
-    if (button.ariaBusy) return;
+  async function onclick({ detail: clicks }) {
+    if (button.ariaBusy || clicks > 1) return; // a double click's second half may land on what came next
     button.ariaBusy = "true"; // and not `disabled`, which would drop the keyboard's focus
     clearFault();
     try {

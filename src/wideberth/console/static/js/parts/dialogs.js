@@ -50,9 +50,9 @@ export async function go(address) {
 
 /**
  * Gives `element`, `close()`, a `signal` that ends with the dialog, `setTitle(text)`, and `setQuery(values)` for a
- * dialog that the router can open again from the address. `footer` stays in view while `content` scrolls.
+ * dialog that the router can open again from the address. `tools` and `footer` stay in view while `content` scrolls.
  */
-export function openDialog(title, content, { wide = false, footer } = {}) {
+export function openDialog(title, content, { wide = false, tools, footer } = {}) {
   const closing = new AbortController();
   const heading = h("h2");
   const dialog = {
@@ -85,6 +85,7 @@ export function openDialog(title, content, { wide = false, footer } = {}) {
       "header",
       {},
       heading,
+      tools,
       h("button", { class: "plain", "aria-label": "Close", onclick: dialog.close }, icon("close")),
     ),
     h("div", { class: "stack content" }, content),

@@ -12,6 +12,10 @@ const PATHS = {
   mute: `${SPEAKER}M16 9.5l5 5M21 9.5l-5 5`,
   add: "M12 5v14M5 12h14",
   close: "M6 6l12 12M18 6L6 18",
+  save: "M12 4v11M7 11l5 5 5-5M5 20h14",
+  previous: "M15 5l-7 7 7 7",
+  next: "M9 5l7 7-7 7",
+  review: "M7 4l13 8-13 8z",
   draw: "M4 20l1-5L16 4l4 4L9 19zM14 6l4 4",
 };
 

@@ -56,6 +56,6 @@ export function keepFresh(load, signal, { soonMs = 400, idleMs = IDLE_MS } = {})
     if (wasLost && !lost) refresh();
     wasLost = lost;
   }, signal);
-  queueMicrotask(refresh); // by when its caller has finished setting up
+  queueMicrotask(() => running ?? refresh()); // by when its caller has finished setting up
   return { fault, refresh };
 }

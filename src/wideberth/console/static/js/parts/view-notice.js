@@ -2,6 +2,7 @@
 
 import { cameraPath, send } from "../api.js";
 import { h } from "../dom.js";
+import { may } from "../session.js";
 import { actionButton, chip } from "./controls.js";
 
 export function viewNotice(camera) {
@@ -13,6 +14,7 @@ export function viewNotice(camera) {
       { class: "quiet" },
       "This camera was covered, blurred or turned. Check that its zones still lie where they should.",
     ),
-    actionButton({}, () => send("POST", `${cameraPath(camera.name)}/confirm-view`), "The view is right"),
+    may("operator") &&
+      actionButton({}, () => send("POST", `${cameraPath(camera.name)}/confirm-view`), "The view is right"),
   ];
 }

@@ -4,6 +4,7 @@ import { cameraPath, send } from "../api.js";
 import { h, putIfChanged } from "../dom.js";
 import { cameraHealth, onHealth } from "../feed.js";
 import { clock, day } from "../format.js";
+import { may } from "../session.js";
 import { actionButton, chip, field, select } from "./controls.js";
 import { ask } from "./dialogs.js";
 
@@ -23,7 +24,7 @@ function disarm(name, zone) {
 }
 
 function zoneRow(name, zone) {
-  const [state, action] = [h("div", { class: "row" }), h("div")];
+  const [state, action] = [h("div", { class: "row" }), h("div", { hidden: !may("operator") })];
   const element = h("div", { class: "row apart" }, h("div", { class: "field" }, h("h3", {}, zone), state), action);
   const arm = () => send("POST", `${cameraPath(name)}/arm`, { zone });
 
@@ -51,7 +52,10 @@ export function zoneList(name, signal) {
       zones.map((zone) => zone.name),
       () => {
         rows = zones.map((zone) => zoneRow(name, zone.name));
-        const all = zones.length > 1 && h("button", { class: "plain", onclick: () => disarm(name) }, "Disarm all");
+        const all =
+          zones.length > 1 &&
+          may("operator") &&
+          h("button", { class: "plain", onclick: () => disarm(name) }, "Disarm all");
         return (
           zones.length > 0 && [
             h("div", { class: "row apart" }, h("h2", {}, "Zones"), all),
