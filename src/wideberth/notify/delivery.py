@@ -216,8 +216,7 @@ class DeliveryWorker:
 
     def _is_acknowledged(self, event: Event) -> bool:
         with suppress(StoreError):  # in doubt, it is escalated
-            incident = self._store.timeline.incident(event.incident or "")
-            return incident is not None and incident.verdict is not None
+            return not self._store.alerts.is_open(event.id)
         return False
 
     def _settle(self, event_ids: Collection[str]) -> None:

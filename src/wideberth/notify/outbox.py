@@ -128,7 +128,7 @@ class Outbox:
         path = self._store.media.snapshot(event.incident or "", event.id)
         if not (path.exists() and (incident := self._store.timeline.incident(event.incident or ""))):
             return None
-        return marked_snapshot(path, event, self._cameras().get(event.camera), incident.size_px)
+        return marked_snapshot(path, event, self._cameras().get(event.camera), incident.size_px, incident.outline)
 
 
 def _forget_all_but(connection: sqlite3.Connection, keys: list[str]) -> None:
