@@ -26,11 +26,13 @@ bench: dev
 	$(BIN)/python bench/speed.py --every-frame $(if $(PEER_PYTHON),--peer-python $(PEER_PYTHON) --peer-weights $(PEER_WEIGHTS))
 	$(BIN)/python bench/accuracy.py
 	$(BIN)/python bench/detection.py $(if $(PEER_WEIGHTS),--peer-weights $(PEER_WEIGHTS))
+	$(BIN)/python bench/tampering.py
 	$(BIN)/python bench/commands.py
 	$(BIN)/python bench/cameras.py
 	$(BIN)/python bench/service_latency.py
 	$(BIN)/python bench/service_timeline.py
 	$(BIN)/python bench/service_soak.py
+	$(BIN)/python bench/service_faults.py
 
 dev: $(VENV)/dev.stamp
 

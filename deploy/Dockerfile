@@ -14,5 +14,5 @@ WORKDIR /site
 VOLUME /site
 EXPOSE 8470
 ENTRYPOINT ["wideberth"]
-# A published port does not arrive on loopback, so WIDEBERTH_PASSWORD must be set.
+# A published port does not arrive on loopback, so the console speaks https. The log gives the first link to it.
 CMD ["serve", "--host", "0.0.0.0", "--data", "data"]

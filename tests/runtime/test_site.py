@@ -108,7 +108,7 @@ def test_text_that_looks_like_a_number_stays_as_typed(tmp_path, name):
     text = SITE.replace("gate:", f"{name}:") + f"        warn_seconds: 1.50\nnotify:\n  x:\n    command: [a, {name}]\n"
     site = load(tmp_path, text)
     assert (site.cameras[name].zones["Straße"].warn_seconds, site.notify["x"].command) == (1.5, ["a", name])
-    edited = edit_site(tmp_path / "site.yaml", {"cameras": {name: {"fps": 5}}}, lambda _: None)
+    edited = edit_site(tmp_path / "site.yaml", {"cameras": {name: {"fps": 5}}}, lambda site: site)
     assert {key: camera.fps for key, camera in edited.cameras.items()} == {name: 5}
     assert "warn_seconds: 1.50\n" in (tmp_path / "site.yaml").read_text()
 

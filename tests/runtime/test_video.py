@@ -11,7 +11,7 @@ from staging import box_at, paint, red_box_detector, write_clip
 from wideberth.core.errors import InputError
 from wideberth.pipeline.camera import CameraPipeline
 from wideberth.site.camera import Camera
-from wideberth.video.clock import StreamClock
+from wideberth.video.clock import LiveClock, StreamClock
 from wideberth.video.convert import Converter, Layout
 from wideberth.video.recording import FrameFolder, Reading, VideoFile
 from wideberth.video.writer import VideoWriter
@@ -127,3 +127,29 @@ def test_a_crop_is_that_part_of_the_whole_picture(rotate, colorspace, color_rang
         quick, plain = (one.crop((30, 50, 131, 230), (48, 96)) for one in (each, replace(each, part=None)))
         assert quick.shape == (96, 48, 3) and np.abs(quick.astype(int) - plain).mean() < 2
         assert each.crop((0, 0, 1, 1), (8, 8)).shape == (8, 8, 3)
+
+
+@pytest.mark.parametrize(
+    "stamp_s",
+    [
+        lambda t: min(t, 5),
+        lambda t: 1.25 * t,
+        lambda t: t + 3 * (t > 5),
+        lambda t: t - 3 * (t > 5),
+        lambda t: t * 7 / 25,
+        lambda t: None,
+    ],
+    ids=["stop", "fast", "jump", "jump back", "7 called 25", "none"],
+)
+def test_live_times_follow_arrival_whatever_the_stamps_say(stamp_s):
+    clock, arrivals_s = LiveClock(), np.arange(210) / 7
+    times_s = np.array([clock.tick(stamp_s(arrived_s), arrived_s) for arrived_s in arrivals_s])
+    assert np.abs(times_s - arrivals_s).max() <= 0.251
+    assert np.diff(times_s)[5:] == pytest.approx(1 / 7, abs=0.01)
+
+
+def test_good_stamps_take_jitter_and_stalls_out_of_live_times():
+    clock, taken_s = LiveClock(), np.arange(250) / 25
+    delays_s = np.random.default_rng(0).uniform(0, 0.1, 250) * (taken_s > 0)
+    arrivals_s = np.maximum.accumulate(np.where((taken_s > 4) & (taken_s < 6), 6 + taken_s / 100, taken_s + delays_s))
+    assert [clock.tick(*pair) for pair in zip(taken_s, arrivals_s, strict=True)] == pytest.approx(taken_s)

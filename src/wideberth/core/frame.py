@@ -25,6 +25,8 @@ class Frame:
     """A short cut for `grey`, where the source has one."""
     part: Callable[[tuple[float, float, float, float], tuple[int, int]], np.ndarray] | None = None
     """A short cut for `crop`, where the source has one. Its box is in shares of the width and height."""
+    flaw: str | None = None
+    """What a live source has noticed of its stream: corrupt, frozen, or unchanged, which may yet prove frozen."""
 
     def crop(self, xyxy: tuple[int, int, int, int], size_px: tuple[int, int]) -> np.ndarray:
         """The RGB pixels of a box within the picture, at a width and height. The caller must not write to them."""

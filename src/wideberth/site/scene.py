@@ -65,6 +65,7 @@ class Scene:
     lines: dict[str, Line]
     lines_xy: dict[str, np.ndarray]
     masks_xy: list[np.ndarray]
+    privacy_masks_xy: list[np.ndarray]
     ground: GroundPlane | None
     distancing: Distancing | None
     distancing_area_xy: np.ndarray | None
@@ -97,6 +98,7 @@ class Scene:
             lines=camera.lines,
             lines_xy=lines,
             masks_xy=[np.array(mask) * factors for mask in camera.masks.values()],
+            privacy_masks_xy=[np.array(mask) * factors for mask in camera.privacy_masks.values()],
             ground=ground.rescaled(factors) if ground else None,
             distancing=camera.distancing,
             distancing_area_xy=area_xy,

@@ -102,7 +102,9 @@ def _packets(chunks: Sequence[Chunk]) -> Iterator[av.Packet]:
     """With stamps that MP4 accepts. RTP carries no decoding times, and some packets come with no stamp at all."""
     rows = np.arange(len(chunks))
     stamped = {row: chunk.stamp_s for row, chunk in enumerate(chunks) if chunk.stamp_s is not None}
-    stamped = stamped or {row: chunk.arrived_s for row, chunk in enumerate(chunks)}
+    span_s = chunks[-1].arrived_s - chunks[0].arrived_s
+    if not stamped or (span_s > 1 and abs(np.ptp(list(stamped.values())) - span_s) > 1 + 0.1 * span_s):
+        stamped = {row: chunk.arrived_s for row, chunk in enumerate(chunks)}  # the camera's clock is wrong
     stamps_s = np.interp(rows, list(stamped), list(stamped.values()))
     shown = np.rint((stamps_s - stamps_s.min()) / float(TIME_BASE)).astype(np.int64)
     order = shown.argsort(kind="stable")

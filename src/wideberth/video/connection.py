@@ -13,6 +13,7 @@ from wideberth.core.errors import InputError
 from wideberth.video.address import Address
 from wideberth.video.clock import FIRST_INTERVAL_S
 from wideberth.video.convert import check_size, pixel_aspect
+from wideberth.video.flaws import Damage
 from wideberth.video.packet_buffer import Chunk, Encoding, PacketBuffer
 from wideberth.video.recording import RAW_FORMATS
 
@@ -44,12 +45,12 @@ class Connection:
         """How old a picture already is as it is handed on. It is not known of any source but HLS."""
         self.is_finite = is_recording or bool(container.duration)
         self._may_be_still = not is_recording and container.format.name.endswith(("image2", "_pipe"))
-        self._paced = self.is_finite or container.format.name in ("hls", "dash")
+        self.is_paced = self.is_finite or container.format.name in ("hls", "dash")
         self._stamped = self.is_finite or container.format.name not in RAW_FORMATS
         self.encoding, self._least_delay_s = Encoding(self._stream, address.layout), math.inf
         self.awaits_keyframe = False
         """Video is coming in, but none of it can be decoded yet."""
-        self.undecoded = 0
+        self.undecoded, self.damage = 0, Damage()
 
     def taped(self) -> Iterator[tuple[av.Packet, float | None, bool]]:
         """Each packet, once it is on the tape, with its stamp in seconds and whether decoding can start at it."""
@@ -81,7 +82,10 @@ class Connection:
             try:
                 decoded = decoder.decode(packet)
             except av.FFmpegError:
+                self.damage.note(arrived_s, is_key=is_key, has_error=True)
                 continue  # decoding picks up again at the next keyframe
+            has_error = packet.is_corrupt or any(picture.is_corrupt for picture in decoded)
+            self.damage.note(arrived_s, is_key=any(picture.key_frame for picture in decoded), has_error=has_error)
             for picture in decoded:
                 check_size(picture.width, picture.height)
                 encoding.size_px, pictured_s = (picture.width, picture.height), arrived_s
@@ -114,13 +118,17 @@ class Connection:
                 raise TimeoutError
             if packet.stream_index != self._stream.index:
                 continue
-            if self._paced:
+            if self.is_paced:
                 due = packet.dts if packet.dts is not None else packet.pts
                 if self._fps or due is None:
                     due_s += 1 / self._fps if self._fps else FIRST_INTERVAL_S
                 else:
                     due_s = float(due * packet.time_base)
-                if origin_s is None or abs(origin_s + due_s - now_s) > self._timeout_s + MAX_LAG_S:
+                # A recording may have a real gap. In a live stream, it is the stamps that have jumped.
+                longest_s = self._timeout_s + MAX_LAG_S
+                if origin_s is None or not -longest_s < origin_s + due_s - now_s < (
+                    longest_s if self.is_finite else 1.5
+                ):
                     origin_s = now_s - due_s
                 if self.delay_s and (late_s := now_s - origin_s - due_s) > MAX_LATE_S:
                     # A segment came late. Hurrying through it would lose frames, and the next would be as late.

@@ -13,15 +13,17 @@ import numpy as np
 from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame
 from wideberth.video.address import Address
-from wideberth.video.clock import StreamClock
+from wideberth.video.clock import LiveClock
 from wideberth.video.connection import Connection
 from wideberth.video.convert import Converter
+from wideberth.video.flaws import Flaws
 from wideberth.video.packet_buffer import PacketBuffer
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 5.0
 STEADY_S = 10.0
 """A connection that lasted this long is retried at once."""
-MAX_DRIFT_S = 5.0
+PACED_SLACK_S = 5.0
+"""We set the pace of a recording ourselves, so if it is late, it is we who are."""
 NO_VIDEO = "no video is arriving"
 
 log = logging.getLogger(__name__)
@@ -40,7 +42,7 @@ class LiveSource:
         self._newest: tuple[Frame, int] | None = None
         self._connection: Connection | None = None
         self._first_s: float | None = None
-        self._time_s = 0.0
+        self._time_s, self._flaws = 0.0, Flaws()
         self._changed, self._closing, self._converting = threading.Condition(), threading.Event(), threading.Lock()
         self._thread = threading.Thread(target=self._keep_reading, name="read", daemon=True)
 
@@ -142,31 +144,36 @@ class LiveSource:
             self._connection = None
 
     def _publish(self, connection: Connection) -> None:
-        clock, converter, origin_s, undecoded = StreamClock(), Converter(self.address.layout), None, 0
+        clock = LiveClock(PACED_SLACK_S) if connection.is_paced else LiveClock()
+        converter, undecoded, is_first = Converter(self.address.layout), 0, True
+        if connection.is_finite:  # that it plays over and over is our own doing
+            self._flaws = Flaws()
         for picture, stamp_s, arrived in connection.pictures(self._device):
+            flaw = self._flaws.update(picture, time.monotonic(), connection.encoding.codec, connection.damage)
             with self._changed:
                 if self._first_s is None:
                     self._first_s = time.monotonic()
-                wall_s, stream_s = time.monotonic() - self._first_s, clock.tick(stamp_s)
-                self.connections += origin_s is None
-                if origin_s is None or abs(origin_s + stream_s - wall_s) > MAX_DRIFT_S:
-                    origin_s = wall_s - stream_s
-                self._time_s = max(origin_s + stream_s, self._time_s + 1e-3) if self.frames else 0.0
+                time_s = clock.tick(stamp_s, time.monotonic() - self._first_s)
+                self.connections, is_first = self.connections + is_first, False
+                self._time_s = max(time_s, self._time_s + 1e-3) if self.frames else 0.0
                 self.frames, self.fault = self.frames + 1, None
                 self.skipped += (self._newest is not None) + connection.undecoded - undecoded
                 undecoded = connection.undecoded
                 frame = converter.frame(picture, connection.encoding.pixel_aspect, self.frames, self._time_s, arrived)
-                self._newest = self._shareable(frame), self.connections
+                self._newest = (
+                    self._shareable(frame, flaw),
+                    self.connections,
+                )
                 self._changed.notify()
 
-    def _shareable(self, frame: Frame) -> Frame:
+    def _shareable(self, frame: Frame, flaw: str | None) -> Frame:
         """Viewers ask for pixels from their own threads, and FFmpeg's converter serves one at a time."""
 
         def rgb(size_px: tuple[int, int]) -> np.ndarray:
             with self._converting:
                 return frame.rgb(size_px)
 
-        return replace(frame, rgb=rgb)
+        return replace(frame, rgb=rgb, flaw=flaw)
 
 
 _started: weakref.WeakSet[LiveSource] = weakref.WeakSet()
