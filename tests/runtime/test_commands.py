@@ -41,7 +41,7 @@ def read_events(folder):
 
 
 def without_ids(events):
-    return [event | {"id": None} for event in events]
+    return [event | {"id": None, "incident": None} for event in events]
 
 
 def test_the_demo_alarms_without_torch_or_a_network(tmp_path):

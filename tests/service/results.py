@@ -14,7 +14,7 @@ class Results:
 def results(out, camera):
     events = [json.loads(line) for line in (out / "events.jsonl").read_text().splitlines()]
     return Results(
-        [event | {"id": None, "camera": None} for event in events if event["camera"] == camera],
+        [event | {"id": None, "incident": None, "camera": None} for event in events if event["camera"] == camera],
         (out / "tracks" / f"{camera}.txt").read_text(),
         json.loads((out / "summary.json").read_text())["cameras"][camera]["frames"],
     )

@@ -7,7 +7,20 @@ from typing import Annotated
 
 import typer
 
-from wideberth.cli import account, adapt, calibrate, check, detect, events, replay, score, serve, watch, workshop
+from wideberth.cli import (
+    account,
+    adapt,
+    calibrate,
+    check,
+    detect,
+    events,
+    replay,
+    review,
+    score,
+    serve,
+    watch,
+    workshop,
+)
 from wideberth.core.errors import InputError
 from wideberth.core.redaction import redact
 
@@ -17,6 +30,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     watch.demo,
     watch.watch,
+    review.review,
     serve.serve,
     account.account,
     events.events,

@@ -1,6 +1,7 @@
 """`wideberth watch` and `wideberth demo`."""
 
 import logging
+import shlex
 import signal
 import threading
 import warnings
@@ -30,6 +31,7 @@ def watch(
     model: Model = None,
     tracks: Annotated[bool, typer.Option("--tracks", help="Also write tracks, in MOTChallenge form.")] = False,
     video: Annotated[bool, typer.Option("--video", help="Also write an annotated video.")] = False,
+    clips: Annotated[bool, typer.Option(help="Keep snapshots and a clip of each incident, for `review`.")] = True,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the results that --out holds.")] = False,
     threads: Threads = 1,
     engine: Engine = None,
@@ -46,6 +48,7 @@ def watch(
         overwrite=overwrite,
         tracks=tracks,
         video=video,
+        clips=clips,
         model=model,
         threads=threads,
         engine=engine,
@@ -157,6 +160,7 @@ def describe(event: "Event") -> str:
 def _summarise(run: "Run", out: Path, *, tracks: bool, video: bool) -> None:
     from wideberth.cli.terminal import stderr, stdout
     from wideberth.runtime.run_folder import EVENTS_FILE, TRACKS_FOLDER, VIDEO_FOLDER
+    from wideberth.runtime.run_incidents import INCIDENTS_FOLDER
 
     summaries = {name: camera.summary for name, camera in run.cameras.items()}
     for name, summary in summaries.items():
@@ -189,3 +193,5 @@ def _summarise(run: "Run", out: Path, *, tracks: bool, video: bool) -> None:
     ):
         if written:
             stdout.print(f"{label}: {out / name}")
+    if any((out / INCIDENTS_FOLDER).glob("*")):
+        stdout.print(f"To go through its incidents: wideberth review {shlex.quote(str(out))}")

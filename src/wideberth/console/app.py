@@ -27,6 +27,7 @@ from wideberth.console.routes import (
     statistics,
     stream,
     timeline,
+    trial,
 )
 from wideberth.core.errors import InputError
 from wideberth.service.accounts import UnknownNameError
@@ -57,6 +58,7 @@ def create_app(context: Context, hosts: Hosts) -> FastAPI:
         accounts,
         cameras,
         calibration,
+        trial,
         live,
         timeline,
         incidents,

@@ -18,7 +18,7 @@ from wideberth.core.kinds import EVENT_KINDS
 from wideberth.core.result import FrameResult
 from wideberth.drawing.overlay import Overlay
 from wideberth.pipeline.camera import Pipeline
-from wideberth.pipeline.live import LiveCamera
+from wideberth.pipeline.live import LiveCamera, LiveFrame
 from wideberth.pipeline.privacy import Privacy
 from wideberth.runtime import messages as m
 from wideberth.runtime.evidence import MediaEncoder, Recorder
@@ -95,7 +95,8 @@ class CameraWorker:
     def _watch_recording(self, recording: Recording) -> None:
         spec = self._spec
         pipeline = Pipeline(spec.camera, spec.name, model=spec.detector, size_px=recording.size_px)
-        time_s = 0.0
+        time_s, recorder = 0.0, self._recorder
+        recording.tape = recorder.buffer if recorder else None
         for count, frame in enumerate(recording.frames(), 1):
             with self._shared.turn(lambda: None):
                 result = pipeline.process(frame)
@@ -105,8 +106,12 @@ class CameraWorker:
                 self._add(result, pipeline.scene)
                 if self._is_due:
                     self._send_progress(m.Reading(time_s, frame.number))
+            if recorder:
+                recorder.tick(time_s)
             if self._stopping:
                 break
+        if recorder:
+            recorder.tick(math.inf)
         self._progress.is_last = not self._stopping
         self._send_progress(m.Reading(time_s, fault=None if self._stopping else recording.fault))
 
@@ -219,9 +224,14 @@ class CameraWorker:
             self._raise(result.events, result, scene)
 
     def _raise(self, events: list[Event], result: FrameResult | None = None, scene: Scene | None = None) -> None:
-        if self._recorder and self._live and (newest := self._live.newest):
+        if self._live:
+            newest, now_s = self._live.newest, time.monotonic()
+        else:  # a recording's incidents go by its own clock
+            now_s = result.frame.time_s if result else 0.0
+            newest = LiveFrame(result.frame, result, scene, now_s) if result else None
+        if self._recorder and newest:
             zones = result.zones if result else ()
-            events, incidents = self._incidents.update(events, zones, newest.frame.size_px, time.monotonic(), scene)
+            events, incidents = self._incidents.update(events, zones, newest.frame.size_px, now_s, scene)
             self._progress.incidents += incidents
             if incidents:
                 self._recorder.record([event for event in events if EVENT_KINDS[event.kind].opens_incident], newest)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -83,14 +83,14 @@ class _OpenClip:
     first_s: float
     last_s: float
     draft_from_s: float
+    to_unix_s: float
     draft_at_s: float = 0.0
     draft: Future | None = None
     draft_buffer: PacketBuffer | None = None
-    to_unix_s: float = field(default_factory=lambda: time.time() - time.monotonic())
 
 
 class Recorder:
-    """Times are on the monotonic clock."""
+    """Times are on the monotonic clock, or for a recording on its own."""
 
     def __init__(self, spec: CameraSpec, encoder: MediaEncoder, deliver: Callable[[Snapshot | Clip], None]) -> None:
         self._encoder, self._deliver = encoder, deliver
@@ -107,12 +107,16 @@ class Recorder:
         """These events call for attention to their incidents. Nothing is drawn on a snapshot, so that it can teach."""
         picture = partial(self._privacy.picture, newest.frame, newest.tracks)
         self._make(lambda: as_jpeg(picture()), partial(Snapshot, tuple(events)), "evidence")
-        at_s = newest.taken_s
+        at_s, frame = newest.taken_s, newest.frame
+        if self._spec.is_live:
+            to_unix_s = time.time() - time.monotonic()
+        else:
+            to_unix_s = frame.time.timestamp() - frame.time_s if frame.time else 0.0
         for event in events:
             incident = event.incident or event.id
             if incident in self._open and at_s - self._open[incident].first_s > MAX_CLIP_S:
                 self._cut(incident)
-            opened = _OpenClip(event.id, at_s, at_s, at_s - self._limits.pre_roll_seconds)
+            opened = _OpenClip(event.id, at_s, at_s, at_s - self._limits.pre_roll_seconds, to_unix_s)
             self._open.setdefault(incident, opened).last_s = at_s
 
     def tick(self, now_s: float) -> None:
@@ -120,7 +124,7 @@ class Recorder:
         for incident, clip in list(self._open.items()):
             if now_s - clip.last_s >= self._limits.post_roll_seconds:
                 self._cut(incident)
-            elif now_s >= clip.draft_at_s and (clip.draft is None or clip.draft.done()):
+            elif self._spec.is_endless and now_s >= clip.draft_at_s and (clip.draft is None or clip.draft.done()):
                 clip.draft_at_s = now_s + DRAFT_EVERY_S
                 self._draft(incident, clip)
         first_s = min((clip.first_s for clip in self._open.values()), default=math.inf)
@@ -169,6 +173,8 @@ class Recorder:
         self, make: Callable[[], bytes], message: Callable[[bytes | None], Snapshot | Clip], queue: str
     ) -> Future | None:
         made = self._encoder.submit(make, lambda data: self._deliver(message(data)), queue)
+        if made and not self._spec.is_live:  # a recording can wait, so none of its pictures is ever given up
+            made.result()
         self._unmade = [future for future in (*self._unmade, made) if future and not future.done()]
         return made
 

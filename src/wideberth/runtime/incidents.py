@@ -74,12 +74,12 @@ class Incidents:
             first = Incident(event.id, event.unix_s, event.unix_s, 0, size_px, replace(event, incident=event.id))
             entry = self._open[place] = _Open(first, now_s, now_s)
         incident = entry.incident
-        if _gravity(event) > _gravity(incident.lead):
+        if gravity(event) > gravity(incident.lead):
             incident = replace(incident, lead=replace(event, incident=incident.id), size_px=size_px)
         entries = incident.entries + (event.kind == "intrusion")
         entry.incident, entry.active_s = replace(incident, last_unix_s=event.unix_s, entries=entries), now_s
         return entry.incident
 
 
-def _gravity(event: Event) -> int:
+def gravity(event: Event) -> int:
     return ALARM_KINDS.index(event.kind) if event.kind in ALARM_KINDS else 0

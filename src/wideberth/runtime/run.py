@@ -6,6 +6,7 @@ import time
 import warnings
 import weakref
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -43,6 +44,7 @@ def watch(
     overwrite: bool = False,
     tracks: bool = False,
     video: bool = False,
+    clips: bool = True,
     model: Model | None = None,
     threads: int = 1,
     engine: str | None = None,
@@ -76,7 +78,8 @@ def watch(
             make(name, camera, video=video_path(folder, name) if folder and video else None)
             for name, camera in site.cameras.items()
         ]
-        cameras = [CameraHandle(spec) for spec in specs]
+        storage = site.storage if folder and clips else None  # set last, since `watch` takes no `clip_source`
+        cameras = [CameraHandle(replace(spec, storage=storage)) for spec in specs]
         return Run(
             supervisor, cameras, RunFolder(Path(out), cameras, site.storage, overwrite=overwrite) if out else None
         )

@@ -13,6 +13,7 @@ from wideberth.core.files import write_atomically
 from wideberth.core.observation import Observation
 from wideberth.runtime.handle import CameraHandle, Summary
 from wideberth.runtime.messages import Ended, Output, Progress, VideoPiece
+from wideberth.runtime.run_incidents import RunIncidents
 from wideberth.runtime.spec import CameraSpec, PortableDetector
 from wideberth.runtime.track_logs import FILE_S, TrackLogs
 from wideberth.site.schema import Storage
@@ -48,6 +49,7 @@ class RunFolder:
     def __init__(self, path: Path, cameras: Sequence[CameraHandle], limits: Storage, *, overwrite: bool) -> None:
         self._path, self._cameras, self._limits = path.absolute(), cameras, limits
         self._track_logs, self._trim_at_s = TrackLogs(self._path), time.monotonic() + FILE_S
+        self._incidents = RunIncidents(self._path)
         self._digests = {camera.name: _digest(camera.spec) for camera in cameras}
         planned = {file.resolve() for camera in cameras for file in self._files_of(camera.name)}
         for source in (file.resolve() for camera in cameras for file in camera.spec.source.files):
@@ -68,6 +70,7 @@ class RunFolder:
             self._write_summary()
             for file in redone:
                 file.unlink(missing_ok=True)
+            self._incidents.keep_only(kept or ())
             write_atomically(path / EVENTS_FILE, events.encode())
             self._events = (path / EVENTS_FILE).open("a", encoding="utf-8", buffering=1)
         except OSError as error:
@@ -75,6 +78,7 @@ class RunFolder:
 
     def write(self, camera: CameraHandle, output: Output) -> None:
         rows_path, video = self._files_of(camera.name)
+        self._incidents.write(camera, output)
         if isinstance(output, Progress):
             if camera.spec.every_frame and output.frames:
                 rows_path.parent.mkdir(exist_ok=True)
@@ -84,7 +88,7 @@ class RunFolder:
             if output.observations:
                 self._track_logs.write(camera, output)
             if time.monotonic() >= self._trim_at_s:
-                self._trim_live_logs()
+                self._trim_live()
         elif isinstance(output, VideoPiece):  # they come in order, and start again if their worker is lost
             video.parent.mkdir(exist_ok=True)
             with video.open("ab" if output.offset else "wb") as file:
@@ -98,11 +102,15 @@ class RunFolder:
         self._events.close()
         self._write_summary(cpu_s)
 
-    def _trim_live_logs(self) -> None:
+    def _trim_live(self) -> None:
         self._trim_at_s = time.monotonic() + FILE_S
         live = {camera.name for camera in self._cameras if camera.spec.is_live}
         logs = [log for log in track_logs(self._path) if log.path.parent.name in live]
-        trim(logs, time.time() - 86_400 * self._limits.keep_days, 1e9 * self._limits.max_gigabytes)
+        trim(
+            logs + self._incidents.stored(live),
+            time.time() - 86_400 * self._limits.keep_days,
+            1e9 * self._limits.max_gigabytes,
+        )
 
     def _to_keep(self) -> dict[str, dict[str, Any]] | None:
         """None unless the folder holds an interrupted run over these recordings, with these settings."""
@@ -133,7 +141,7 @@ def _digest(spec: CameraSpec) -> str | None:
     if spec.is_live:
         return None
     model = spec.detector.digest if isinstance(spec.detector, PortableDetector) else spec.detector.card.name
-    parts = spec.camera.source, spec.camera, spec.source.sizes, model, spec.every_frame, bool(spec.video)
+    parts = spec.camera.source, spec.camera, spec.source.sizes, model, spec.every_frame, bool(spec.video), spec.storage
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 

@@ -63,7 +63,7 @@ class Media:
         return self.folder / incident_id / f"{event_id}.jpg"
 
     def clip(self, incident_id: str, start_unix_s: float) -> Path:
-        return self.folder / incident_id / f"{round(1000 * start_unix_s)}.mp4"
+        return self.folder / incident_id / f"{max(round(1000 * start_unix_s), 0)}.mp4"
 
     def clips(self, incident_id: str) -> dict[float, Path]:
         return self.clips_in(self.folder / incident_id)

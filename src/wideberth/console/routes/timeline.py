@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 from wideberth.console.context import Before, Console, InZone, Limit, Wanted
 from wideberth.console.descriptions import worded
 from wideberth.core.kinds import EVENT_KINDS
+from wideberth.service.review import Review
 from wideberth.store.export import as_csv, as_jsonl
 from wideberth.store.incident import ALARM, urgency
 
@@ -26,6 +27,12 @@ async def kinds() -> dict[str, dict[str, Any]]:
         for name, kind in EVENT_KINDS.items()
         if kind.group != "channel"
     }
+
+
+@router.get("/run")
+async def run(console: Console) -> dict[str, Any] | None:
+    """Under `wideberth review`, the run's name and how much each camera watched. For a live site, null."""
+    return console.service.outline if isinstance(console.service, Review) else None
 
 
 @router.get("/places")

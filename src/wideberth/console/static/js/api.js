@@ -3,6 +3,7 @@
 import { search } from "./address.js";
 
 const READ_WITHIN_S = 15;
+const MAX_LIMIT = 1000;
 const SEND_WITHIN_S = 60; // trying a camera or a channel can take most of this
 
 export class ApiError extends Error {
@@ -64,4 +65,15 @@ export async function getPatiently(path, query, signal) {
     }
     await sleep(waitMs);
   }
+}
+
+/** Up to `count` items of a list, a page at a time. */
+export async function getMany(path, filter, count, signal) {
+  const items = [];
+  for (let asked = 0; asked < count && items.length === asked;) {
+    const limit = Math.min(count - asked, MAX_LIMIT);
+    items.push(...(await get(path, { ...filter, limit, before: items.at(-1)?.id }, signal)));
+    asked += limit;
+  }
+  return items;
 }

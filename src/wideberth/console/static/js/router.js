@@ -13,11 +13,13 @@ import { channelsPage } from "./pages/channels.js";
 import { countsPage } from "./pages/counts.js";
 import { healthPage } from "./pages/health.js";
 import { livePage } from "./pages/live.js";
+import { reviewPage } from "./pages/review.js";
 import { timelinePage } from "./pages/timeline.js";
 import { empty } from "./parts/controls.js";
 import { ask, depth, followHistory, go, isDialogOpen, matchHistory } from "./parts/dialogs.js";
 import { icon } from "./parts/icons.js";
 import { openIncident } from "./parts/incident-dialog.js";
+import { run } from "./run.js";
 import { keepScrollNoted, restoreScroll } from "./scroll.js";
 
 /** The first is the home page. Those with a `label` have a tab, and the others are about one camera or `standalone`. */
@@ -32,7 +34,10 @@ const PAGES = [
   { name: "edit", build: editorPage },
 ];
 
-export function startRouter(main, nav, pages = PAGES) {
+const RUN_PAGES = [{ name: "review", label: "Review", build: reviewPage }, PAGES[1]];
+
+export function startRouter(main, nav) {
+  const pages = run ? RUN_PAGES : PAGES;
   let [leaving, shown, mayLeave] = [new AbortController(), null, false];
 
   function showPage() {

@@ -1,5 +1,5 @@
 import { here, setQuery } from "../address.js";
-import { get, send, timeZone, url } from "../api.js";
+import { get, getMany, send, timeZone, url } from "../api.js";
 import { h, putKeyed } from "../dom.js";
 import { health } from "../feed.js";
 import { clock, day, eventS, words } from "../format.js";
@@ -13,7 +13,7 @@ import { keepFresh } from "../parts/refresh.js";
 import { PERIODS, span } from "../period.js";
 import { may } from "../session.js";
 
-const [PAGE, MAX_LIMIT] = [48, 1000];
+const PAGE = 48;
 const VIEWS = [
   ["", "Incidents"],
   ["open", "Not acknowledged"],
@@ -47,16 +47,6 @@ function wanted() {
   const { camera, place, kind, show } = query;
   const path = show === "events" ? "/events" : "/incidents";
   return { path, filter: { camera, place, kind, ...span(query, "any"), only_open: show === "open" || null } };
-}
-
-async function newest(path, filter, count, signal) {
-  const items = [];
-  for (let asked = 0; asked < count && items.length === asked;) {
-    const limit = Math.min(count - asked, MAX_LIMIT);
-    items.push(...(await get(path, { ...filter, limit, before: items.at(-1)?.id }, signal)));
-    asked += limit;
-  }
-  return items;
 }
 
 function acknowledgeAll() {
@@ -99,7 +89,7 @@ export function timelinePage(signal) {
     const { path, filter } = wanted();
     csv.href = url(`${path}.csv`, { ...filter, tz: timeZone });
     report.href = url("/report", { camera: filter.camera, since: filter.since, until: filter.until, tz: timeZone });
-    const [known, found] = await Promise.all([get("/places", {}, signal), newest(path, filter, count() + 1, signal)]);
+    const [known, found] = await Promise.all([get("/places", {}, signal), getMany(path, filter, count() + 1, signal)]);
     const items = found.slice(0, count());
     places = known;
     showFilters();

@@ -4,6 +4,7 @@ import { here, setQuery } from "../address.js";
 import { h, putIfChanged } from "../dom.js";
 import { health } from "../feed.js";
 import { localText, PERIODS, span } from "../period.js";
+import { run } from "../run.js";
 import { field, select } from "./controls.js";
 
 /** A filter with `element` and `show(options)`, which is given [value, label] pairs. The first is the default. */
@@ -23,7 +24,7 @@ export function choiceFilter(label, key, changed) {
 
 /** `places` is what /api/places gave: those that are gone still have a history. */
 export function cameraOptions(places) {
-  const present = health.cameras.map(({ name }) => name);
+  const present = run ? Object.keys(run.cameras) : health.cameras.map(({ name }) => name);
   const gone = Object.keys(places).filter((name) => !present.includes(name));
   return [...present.map((name) => [name, name]), ...gone.map((name) => [name, `${name} (removed)`])];
 }

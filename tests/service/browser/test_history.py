@@ -6,9 +6,10 @@ import time
 from datetime import datetime
 
 import pytest
-from service.browsing import DESKTOP, PHONE, button, fits_the_screen, open_tab
-from service.history import add_incident, happening
+from service.browsing import DESKTOP, PHONE, button, fits_the_screen, open_page, open_tab
+from service.history import add_incident, happening, log_walks, reviewing, watch_three_visits
 from service.parts import wait_for
+from service.stage import SIZE_PX, ZONE
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.slow
@@ -114,3 +115,38 @@ def test_counts_for_today_keep_up(site, page):
     expect(page.locator(".total")).to_have_text("1")
     add_incident(site.service, happening(time.time(), camera="lobby"))
     expect(page.locator(".total")).to_have_text("2")
+
+
+def test_a_run_is_reviewed_in_order_with_one_key_for_each_incident(tmp_path, browser):
+    with reviewing(watch_three_visits(tmp_path)) as (api, link), open_page(browser, **DESKTOP) as page:
+        page.goto(link)
+        expect(page.locator(".track button")).to_have_count(3)
+        button(page, "Start").click()
+        for key, second in (("a", "0:00:0[12]"), ("p", "0:00:1[78]"), ("a", "0:00:3[34]")):
+            expect(page.locator("dialog .content")).to_contain_text(re.compile(f"start, {second}"))
+            wait_for(lambda: page.locator("video").evaluate("(v) => v.readyState >= 2"), "its clip")
+            page.keyboard.press(key)
+        expect(page.locator("dialog")).to_have_count(0)
+        expect(page.get_by_text("3 of 3 incidents reviewed")).to_be_visible()
+        assert [one["verdict"] for one in api.read("/api/incidents")] == ["seen", "allowed_person", "seen"]
+        page.set_viewport_size(PHONE["viewport"])
+        assert fits_the_screen(page)
+
+
+def test_a_zone_is_tried_on_the_past_week(site, add_camera, phone):
+    gate = add_camera()
+    log_walks(site.data, gate.name, [time.time() - days * 86_400 for days in (5, 2)])
+    phone.goto(f"{site.api.url}/#/health")
+    expect(phone.locator("h1")).to_have_text("Health")
+    shape = {
+        "name": "ramp",
+        "frame_size": SIZE_PX,
+        "zone": {"polygon": ZONE, "warn_seconds": 0, "loiter_seconds": None},
+    }
+    phone.evaluate(
+        "async (args) => (await import('/static/js/parts/trial.js')).tryOnPastWeek(...args)", [gate.name, shape]
+    )
+    expect(phone.locator("dialog footer")).to_contain_text(re.compile("Entries: 2.*what it would have raised"))
+    expect(phone.locator(".dot")).to_have_count(2)
+    phone.get_by_role("button", name="Someone entered ramp").last.tap()
+    expect(phone.locator(".trial .culprit")).to_be_visible()

@@ -1,0 +1,73 @@
+"""The snapshots and clips that `watch` leaves: a folder for each incident, with a note on how to show them."""
+
+import logging
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from wideberth.core.track import Point
+from wideberth.runtime.handle import CameraHandle
+from wideberth.runtime.messages import Clip, Output, Progress, Snapshot
+from wideberth.store.media import Media, Stored
+
+INCIDENTS_FOLDER, NOTE_FILE = "incidents", "incident.json"
+
+log = logging.getLogger(__name__)
+
+
+class Note(BaseModel):
+    version: Literal[1] = 1
+    camera: str
+    frame_size: tuple[int, int]
+    """The size in which the events' boxes and `outline` are given."""
+    outline: tuple[Point, ...] | None = None
+    blurred: bool = False
+
+
+class RunIncidents:
+    def __init__(self, run: Path) -> None:
+        self.media = Media(run / INCIDENTS_FOLDER)
+
+    def notes(self) -> dict[str, Note]:
+        """By the incident's id. A folder without one is not ours, and is left alone."""
+        found = {}
+        for path in self.media.folder.glob(f"*/{NOTE_FILE}"):
+            with suppress(OSError, ValidationError):
+                found[path.parent.name] = Note.model_validate_json(path.read_bytes())
+        return found
+
+    def keep_only(self, cameras: Collection[str]) -> None:
+        for incident, note in self.notes().items():
+            if note.camera not in cameras:
+                shutil.rmtree(self.media.folder / incident)
+
+    def stored(self, cameras: Collection[str]) -> list[Stored]:
+        theirs = {incident for incident, note in self.notes().items() if note.camera in cameras}
+        return [folder for folder in self.media.folders() if folder.path.name in theirs]
+
+    def write(self, camera: CameraHandle, output: Output) -> None:
+        match output:
+            case Progress():
+                for one in output.incidents:
+                    if not (path := self.media.folder / one.id / NOTE_FILE).exists():
+                        blurred = camera.spec.camera.blur_people
+                        note = Note(camera=camera.name, frame_size=one.size_px, outline=one.outline, blurred=blurred)
+                        self._save(path, note.model_dump_json().encode())
+            case Snapshot(events, bytes(data)):
+                for event in events:
+                    self._save(self.media.snapshot(event.incident or event.id, event.id), data)
+            case Clip(data=bytes(data)):
+                self._save(self.media.clip(output.incident, output.start_unix_s), data)
+
+    def _save(self, path: Path, data: bytes) -> None:
+        had_fault = self.media.fault
+        try:
+            with self.media.writing(path) as file:
+                file.write_bytes(data)
+        except OSError as error:  # the events matter more, and take far less room
+            if not had_fault:
+                log.warning("snapshots and clips are being given up: %s", error.strerror)
