@@ -17,7 +17,7 @@ from wideberth.pipeline.camera import Pipeline
 from wideberth.rules.rule import Renames
 from wideberth.site.camera import Camera
 from wideberth.site.scene import Scene
-from wideberth.video.tamper import TamperWatch
+from wideberth.video.visibility import ViewWatch
 
 OVERLOAD_WINDOW_S = 5.0
 OVERLOADED_SHARE, RELIEVED_SHARE = 0.2, 0.05
@@ -58,24 +58,32 @@ class Overload:
             self.is_overloaded = self.missed_share > (RELIEVED_SHARE if self.is_overloaded else OVERLOADED_SHARE)
 
 
+def keeps_view(before: Camera, after: Camera) -> bool:
+    """Whether the confirmed view still holds after an edit. Another address may well be the same camera's."""
+    return before.tamper and after.tamper and before.rotate == after.rotate
+
+
 class LiveCamera:
     """One thread drives it. Any other may read `newest`."""
 
-    def __init__(self, name: str, camera: Camera, detector: Detector, first_id: int = 1) -> None:
+    def __init__(
+        self, name: str, camera: Camera, detector: Detector, first_id: int = 1, view: bytes | None = None
+    ) -> None:
+        """`view` is the confirmed view, as an earlier run stored it."""
         self.name, self._camera, self._detector, self._next_id = name, camera, detector, first_id
         self.newest: LiveFrame | None = None
         self.fault: str | None = None
         """Why the newest frame could not be judged."""
-        self.overload, self.tamper = Overload(), TamperWatch()
+        self.overload, self.view = Overload(), ViewWatch(view) if camera.tamper else None
         self._pipeline: Pipeline | None = None
         self._fitted_px: tuple[int, int] | None = None
         self._after_break = False
 
     def configure(self, name: str, camera: Camera, detector: Detector, renames: Renames) -> list[Event]:
         """Tracks, counts and visits go on. Gives the events that the edit raises."""
+        if not keeps_view(self._camera, camera):
+            self.view = ViewWatch() if camera.tamper else None
         self.name, self._camera, self._detector, self._fitted_px = name, camera, detector, None
-        if not camera.tamper:
-            self.accept_view()
         if self.newest and (result := self.newest.result) and (names := renames.get("zones")):
             zones = [replace(zone, name=names.get(zone.name, zone.name)) for zone in result.zones]
             self.newest = replace(self.newest, result=replace(result, zones=zones))
@@ -88,9 +96,6 @@ class LiveCamera:
                 return self._pipeline.reconfigure(camera, detector, renames, size_px=size_px)
         self._pipeline = None
         return []
-
-    def accept_view(self) -> None:
-        self.tamper = TamperWatch()
 
     def restart(self) -> None:
         """Call after a break in the video."""
@@ -106,8 +111,8 @@ class LiveCamera:
                 self._after_break = False
                 pipeline.restart()
             result = pipeline.process(frame, disarmed=disarmed)
-            if self._camera.tamper:
-                self.tamper.update(result.frame)
+            if self.view:
+                self.view.update(result.frame, pipeline.scene)
         except InputError as error:
             self.fault, self.newest = str(error), LiveFrame(frame, None, None, time.monotonic())
         except Exception as error:  # one frame must not end months of watching

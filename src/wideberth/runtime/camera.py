@@ -117,7 +117,7 @@ class CameraWorker:
 
     def _watch_live(self, source: LiveSource) -> None:
         spec = self._spec
-        self._live = live = LiveCamera(spec.name, spec.camera, spec.detector, self._start.first_id)
+        self._live = live = LiveCamera(spec.name, spec.camera, spec.detector, self._start.first_id, self._start.view)
         self._lag_s = 0.0
         try:
             self._connect(source, self._start.time_s, self._start.frame_number)
@@ -183,8 +183,8 @@ class CameraWorker:
         match command:
             case m.Disarm(for_s):
                 self._disarmed_until_s = {zone: time.monotonic() + left_s for zone, left_s in for_s.items()}
-            case m.AcceptView() if live:
-                live.accept_view()
+            case m.AcceptView() if live and live.view:
+                live.view.accept()
             case m.Record(event) if self._recorder and live and live.newest:
                 self._recorder.record([event], live.newest)
             case m.Configure() if live:
@@ -209,8 +209,6 @@ class CameraWorker:
             old = self._sources[0]
             self._disconnect()
             self._connect(as_live(self._open(), spec.camera), old.peek_s(), old.frames)
-            if spec.source.origin != before.source.origin:
-                live.accept_view()
         for source in self._sources:
             source.timeout_s = spec.camera.offline_seconds
 
@@ -245,14 +243,17 @@ class CameraWorker:
         assert self._live
         live, newest, (source, *others) = self._live, self._live.newest, self._sources
         zones = tuple(newest.result.zones) if newest and newest.result else None
-        if at_once or self._is_due or zones != self._reading.zones or live.tamper.reason != self._reading.tamper:
+        if at_once or self._is_due or zones != self._reading.zones:
+            self._progress.view = view.take_changed_view() if (view := live.view) else None
             reading = m.Reading(
                 time_s=source.peek_s(),
                 frame_number=source.frames,
                 size_px=newest.frame.size_px if newest else None,
                 picture_age_s=time.monotonic() - newest.taken_s if newest else None,
                 zones=zones,
-                tamper=live.tamper.reason,
+                tamper=view.reason if view else None,
+                blind_zones=view.blind_zones if view else frozenset(),
+                is_view_checked=not view or view.is_proven,
                 fault=source.fault or live.fault,
                 awaits_keyframe=self._awaited_keyframe,
                 delay_s=source.delay_s,

@@ -15,6 +15,7 @@ from itertools import count
 
 from wideberth.core.event import Event, ZoneState
 from wideberth.core.status import CameraState, CameraStatus
+from wideberth.pipeline.live import keeps_view
 from wideberth.rules.rule import Renames
 from wideberth.runtime import messages as m
 from wideberth.runtime.incidents import Incidents
@@ -97,8 +98,9 @@ class Outages:
 class CameraHandle:
     """The supervisor's thread calls the methods from `attach` on. The rest may be called from any."""
 
-    def __init__(self, spec: CameraSpec, sinks: Sequence[Sink] = ()) -> None:
-        self.spec, self.sinks = spec, list(sinks)
+    def __init__(self, spec: CameraSpec, sinks: Sequence[Sink] = (), view: bytes | None = None) -> None:
+        self.spec, self.sinks, self.view = spec, list(sinks), view
+        """`view` is what the camera is meant to show, against which tampering is judged."""
         self.summary = Summary(None, None, None) if spec.is_live else Summary(spec.duration_s, False, UNWATCHED)
         self.slot: str | None = None
         """Where its worker is."""
@@ -146,13 +148,20 @@ class CameraHandle:
                 is_connecting = age_s is None and self._outages.since_s is None and not reading.fault
                 state, reason = ("connecting", None) if is_connecting else ("offline", self._why_offline())
             else:
-                state, reason = "tampered" if reading.tamper else "watching", reading.tamper
-                known = {zone.name: zone for zone in reading.zones if zone.status != "clear" or not reading.tamper}
+                reason, is_checked = self._tamper, reading.is_view_checked
+                state = "tampered" if reason else "watching" if is_checked else "connecting"
+                # Someone who is seen is there, however bad the picture. Only `clear` needs a good one.
+                known = {
+                    zone.name: zone
+                    for zone in reading.zones
+                    if zone.status != "clear" or (is_checked and zone.name not in reading.blind_zones)
+                }
             zones = tuple(known.get(name) or ZoneState(name, "unknown", 0) for name in zone_names(camera))
             return CameraStatus(self.name, state, reason, zones)
 
     def configure(self, spec: CameraSpec, renames: Renames, disarmed_for_s: Mapping[str, float]) -> None:
         with self._lock:
+            self.view = self.view if keeps_view(self.spec.camera, spec.camera) else None
             self.spec, self._revision = spec, self._revision + 1
             self._renames.append((self._revision, renames))
             self._note_disarmed(disarmed_for_s)
@@ -163,6 +172,12 @@ class CameraHandle:
         with self._lock:
             self._note_disarmed(for_s)
             self.send(m.Disarm(for_s))
+
+    def accept_view(self) -> None:
+        """An operator says that the camera points where it should."""
+        with self._lock:
+            self.view = None
+            self.send(m.AcceptView())
 
     def preview(self, side_px: int, after: int | None = None, *, with_map: bool = False) -> Future[m.Preview | None]:
         """The newest picture, or None if there is none but the one numbered `after`."""
@@ -202,10 +217,11 @@ class CameraHandle:
 
         zones = progress.reading.zones
         zones = zones and tuple(replace(zone, name=now_called("zones", zone.name)) for zone in zones)
+        blind = frozenset(now_called("zones", name) for name in progress.reading.blind_zones)
         return replace(
             progress,
             revision=revision,
-            reading=replace(progress.reading, zones=zones),
+            reading=replace(progress.reading, zones=zones, blind_zones=blind),
             events=list(map(event, progress.events)),
             incidents=[replace(incident, lead=event(incident.lead)) for incident in progress.incidents],
         )
@@ -214,7 +230,14 @@ class CameraHandle:
         with self._lock:
             self.slot, self._send = slot, send
             send(
-                m.Start(self._settings({}), self.now_s(), self.reading.frame_number, self.summary.frames, self._next_id)
+                m.Start(
+                    self._settings({}),
+                    self.now_s(),
+                    self.reading.frame_number,
+                    self.summary.frames,
+                    self._next_id,
+                    self.view,
+                )
             )
 
     def detach(self) -> None:
@@ -282,6 +305,7 @@ class CameraHandle:
             progress.reading = replace(progress.reading, picture_age_s=self.picture_age_s, size_px=before.size_px)
         reading = progress.reading
         summary.frames, summary.looks = summary.frames + progress.frames, summary.looks + progress.looks
+        self.view = progress.view or self.view
         summary.skipped += progress.skipped
         summary.connections += progress.connections
         if progress.frames:
@@ -307,7 +331,7 @@ class CameraHandle:
         time_s = min([reading.time_s, *(event.time_s for event in raised)])
         if (outage_s := self._outages.judged(judged_s, self.spec.camera.offline_seconds)) is not None:
             self._raise(progress, "online", time_s, duration_s=outage_s)
-        if reading.tamper != self._tamper:
+        if reading.is_view_checked and reading.tamper != self._tamper:
             self._tamper = reading.tamper
             self._raise(progress, "tamper" if reading.tamper else "tamper_cleared", time_s, reason=reading.tamper)
         # A stream that stalled may go on by its own clock, from before the outage was announced.

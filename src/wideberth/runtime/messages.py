@@ -51,6 +51,7 @@ class Start:
     frames_heard: int
     """A recording is judged again from its start, which gives the same, and these frames go unreported."""
     first_id: int
+    view: bytes | None
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,10 @@ class Reading:
     zones: tuple[ZoneState, ...] | None = None
     """At the newest frame; None if that could not be judged."""
     tamper: str | None = None
+    """Why some zone, line or distancing area cannot be seen."""
+    blind_zones: frozenset[str] = frozenset()
+    is_view_checked: bool = True
+    """False while the pictures are still being compared with the confirmed view."""
     fault: str | None = None
     awaits_keyframe: bool = False
     delay_s: float = 0.0
@@ -134,6 +139,8 @@ class Progress:
     looks: int = 0
     skipped: int = 0
     connections: int = 0
+    view: bytes | None = None
+    """The confirmed view, if it has changed."""
     is_last: bool = False
 
 

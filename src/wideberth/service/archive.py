@@ -1,11 +1,11 @@
-"""The sink that keeps the cameras' pictures, tracks and heat maps, without making anyone wait for the disk."""
+"""The sink that keeps the cameras' pictures, tracks, heat maps and views, without making anyone wait for the disk."""
 
 import logging
 import shutil
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from wideberth.core.files import OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, write_atomically
 from wideberth.runtime.evidence import join_clips
 from wideberth.runtime.handle import CameraHandle
 from wideberth.runtime.messages import Clip, Ended, Output, Progress, Snapshot
@@ -23,6 +24,7 @@ from wideberth.store.store import Store
 MAX_WAITING_BYTES = 256_000_000
 OBSERVATION_BYTES = 5000
 SAVE_HEAT_EVERY_S, MAX_HEAT_STEP_S = 300.0, 1.0
+VIEWS_FOLDER, VIEW_SUFFIX = "views", ".view"
 ABANDONED_S = 30.0
 """A clip that has had no draft for this long has lost its worker."""
 
@@ -53,6 +55,14 @@ class Archive:
         """When each open clip's folder of drafts was last added to. Those from before a crash come first."""
         self._finished: deque[Path] = deque(maxlen=1000)
         self._track_logs = TrackLogs(store.folder)
+        self._views_folder = store.folder / VIEWS_FOLDER
+        self._saved_views: dict[str, bytes] = {}
+        for path in self._views_folder.glob(f"*{VIEW_SUFFIX}"):
+            try:
+                self._saved_views[path.stem] = path.read_bytes()
+            except OSError:
+                self._saved_views[path.stem] = b""  # as with a damaged one, the view must be confirmed again
+        self._first_views = dict(self._saved_views)
         self.given_up = 0
 
     def write(self, camera: CameraHandle, output: Output) -> None:
@@ -71,6 +81,16 @@ class Archive:
 
     def unsaved_heat_s(self, camera: CameraHandle) -> np.ndarray:
         return (self._heat.get(camera) or _Heat()).seconds
+
+    def stored_view(self, camera: str) -> bytes | None:
+        """From the last run, for a camera that is there at this one's start."""
+        return self._first_views.get(camera)
+
+    def keep_views(self, cameras: Mapping[str, CameraHandle]) -> None:
+        """Those of these cameras, and no others."""
+        self._first_views = {}
+        views = {name: view for name, camera in cameras.items() if (view := camera.view) is not None}
+        self._later(0, self._save_views, views)
 
     def rename_camera(self, old: str, new: str) -> None:
         self._later(0, self._track_logs.rename, old, new)
@@ -112,6 +132,18 @@ class Archive:
         if (heat := self._heat.pop(camera, None)) and heat.seconds.any():
             change = partial(statistics.add_heat, camera=camera.name, unix_s=time.time(), seconds=heat.seconds)
             self._store.writer.write(change)
+
+    def _save_views(self, views: dict[str, bytes]) -> None:
+        if not self._views_folder.exists():
+            self._saved_views = {}
+        for name in self._saved_views.keys() - views.keys():
+            (self._views_folder / f"{name}{VIEW_SUFFIX}").unlink(missing_ok=True)
+            del self._saved_views[name]
+        for name, view in views.items():
+            if view is not self._saved_views.get(name):
+                self._views_folder.mkdir(OWNER_ONLY_FOLDER, exist_ok=True)
+                write_atomically(self._views_folder / f"{name}{VIEW_SUFFIX}", view, OWNER_ONLY_FILE)
+                self._saved_views[name] = view
 
     def _add_snapshot(self, snapshot: Snapshot, data: bytes) -> None:
         for event in snapshot.events:

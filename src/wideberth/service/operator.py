@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from wideberth.core.errors import InputError, suggest
 from wideberth.runtime.handle import CameraHandle, zone_names
-from wideberth.runtime.messages import AcceptView
 from wideberth.service.service import Service
 from wideberth.store.incident import Incident
 
@@ -40,7 +39,7 @@ class Operator:
         self._log_each("armed", camera, self.service.arming.arm(camera, self._zones(camera, zone)))
 
     def confirm_view(self, camera: str) -> None:
-        self.camera(camera).send(AcceptView())
+        self.camera(camera).accept_view()
         self.service.mark_suspect(camera, False)
         self.log("edited", camera, reason="the view was confirmed")
 

@@ -32,6 +32,7 @@ from wideberth.site.scene import Scene
 from wideberth.site.schema import Site
 from wideberth.store.incident import Incident
 from wideberth.store.store import Store
+from wideberth.video.visibility import MOVING_REASONS
 
 TICK_S = 0.5
 STOP_WAIT_S = 10.0
@@ -109,6 +110,7 @@ class Service:
         self.outbox.close()
         self._supervisor.close()
         self._publisher.shutdown()
+        self.archive.keep_views(self.cameras)
         self.archive.close()
         self.store.close()
 
@@ -117,7 +119,7 @@ class Service:
             self.outbox.post(events, incidents)
             for event in events:
                 self.event_counts[event.camera, event.kind] += 1
-                if event.kind == "tamper" and event.reason != "too_dark":
+                if event.kind == "tamper" and event.reason in MOVING_REASONS:
                     self.mark_suspect(event.camera, True)
                 self._tell(event)
                 if event.kind not in TRAFFIC_KINDS:
@@ -177,13 +179,14 @@ class Service:
             old = {renames.cameras.get(name, name): camera for name, camera in self.cameras.items()}
             for name, spec in plan.specs.items():
                 if name not in old:
-                    old[name] = CameraHandle(spec, [self._hear, self.archive.write])
+                    old[name] = CameraHandle(spec, [self._hear, self.archive.write], self.archive.stored_view(name))
                     added.append(old[name])
                 old[name].configure(spec, renames.shapes.get(old[name].name, {}), self.arming.left_s(name))
             self.site, self.cameras, self.site_fault = site, {name: old.pop(name) for name in site.cameras}, None
             self.outbox.configure(site.notify, plan.recipients)
             for before, after in renames.cameras.items():
                 self.archive.rename_camera(before, after)
+            self.archive.keep_views(self.cameras)
             self._show_statuses()
         for removed in old.values():
             self._supervisor.stop(removed)
@@ -257,6 +260,7 @@ class Service:
             self.publish([self.event("storage_fault", reason=fault)])
         self.arming.keep_saved()
         self.archive.rescue_clips()
+        self.archive.keep_views(self.cameras)
 
     def _tidy(self) -> None:
         release_memory()
