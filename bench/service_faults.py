@@ -254,6 +254,8 @@ def play_round(site: Site, names: list[str], chance: random.Random) -> tuple[str
 
 def recover(site: Site) -> None:
     def is_steady() -> bool:
+        if any(knows(events, {event["id"] for event in events}) for events in site.heard().values()):
+            return False  # or the next round would be credited with this one's message
         return all(site.zone_status() == "clear" and not time.sleep(0.2) for _ in range(12))
 
     parts.wait_for(is_steady, "the site to recover", RECOVERY_S)
@@ -297,10 +299,11 @@ def main() -> int:
 def serve() -> None:
     """The real command, but for a detector of red figures that blocks once when it is told to."""
     import wideberth.cli
-    from wideberth.runtime import spec
+    from wideberth.runtime import handle, spec
 
     find = partial(errands.block_once, Path(sys.argv[2]).with_name("block"))
     spec.Detectors = lambda *_: stage.RedDetectors(find)
+    handle.FLAPPING_STEADY_S = 3.0  # every outage here is one of many, and would hold `online` back for a minute
     wideberth.cli.run_as_program()
 
 

@@ -14,6 +14,7 @@ from service.parts import wait_for
 from service.running import camera_keys, webhook, write_site
 from service.stage import ALSO_INSIDE, INSIDE, film, picture
 
+from wideberth.core.errors import InputError
 from wideberth.core.event import Event
 from wideberth.service.arming import Arming
 from wideberth.site.schema import Storage
@@ -109,6 +110,16 @@ def test_an_emptied_site_file_is_refused_and_announced(camera, receiver, serve, 
     wait_for(lambda: receiver.events("intrusion"))
     running.site.write_text(saved)
     wait_for(lambda: not api.health()["site_fault"])
+
+
+def test_a_site_file_that_was_emptied_while_stopped_does_not_start_as_a_healthy_site(camera, serve):
+    running = serve({"gate": camera_keys(camera.url)})
+    running.close()
+    running.site.write_text("")
+    with pytest.raises(InputError, match="is empty"):
+        serve()
+    running.site.write_text("cameras: {}")
+    assert serve().api.health()["cameras"] == []
 
 
 @pytest.mark.slow

@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 import warnings
 import weakref
 from collections.abc import Callable, Iterator, Mapping
@@ -81,7 +80,7 @@ def watch(
         storage = site.storage if folder and clips else None  # set last, since `watch` takes no `clip_source`
         cameras = [CameraHandle(replace(spec, storage=storage)) for spec in specs]
         return Run(
-            supervisor, cameras, RunFolder(Path(out), cameras, site.storage, overwrite=overwrite) if out else None
+            supervisor, cameras, RunFolder(Path(out), cameras, site.storage, overwrite=overwrite) if out is not None else None
         )
     except BaseException:
         supervisor.close()
@@ -100,14 +99,13 @@ class Run(Iterator[Event]):
         # The longest first, so that no core is left with a long one while the others have finished.
         unfinished = [camera for camera in cameras if not camera.summary.finished]
         self._unstarted = sorted(unfinished, key=lambda camera: -(camera.spec.duration_s or np.inf))
-        self._supervisor, self._running, self._started_s = supervisor, len(unfinished), time.process_time()
+        self._supervisor, self._running = supervisor, len(unfinished)
         # Nothing but its user refers to a run, so one that is dropped is closed at once.
-        self._closer = weakref.finalize(self, _close, supervisor, folder, self._started_s)
+        self._closer = weakref.finalize(self, _close, supervisor, folder)
 
     @property
     def cpu_s(self) -> float:
-        """Spent on watching by this process, and all that its workers spent."""
-        return time.process_time() - self._started_s + self._supervisor.cpu_s
+        return self._supervisor.cpu_s
 
     @property
     def watched_s(self) -> float:
@@ -149,10 +147,10 @@ def _enqueue(queue: SimpleQueue[Event | Ended], _: CameraHandle, output: Output)
         queue.put(item)
 
 
-def _close(supervisor: Supervisor, folder: RunFolder | None, started_s: float) -> None:
+def _close(supervisor: Supervisor, folder: RunFolder | None) -> None:
     supervisor.close()
     if folder:
-        folder.close(time.process_time() - started_s + supervisor.cpu_s)
+        folder.close(supervisor.cpu_s)
 
 
 def _as_site(target: str | Path | Mapping[str, Any]) -> Site:

@@ -150,8 +150,7 @@ class Supervisor:
     """Its public methods may be called from any thread. They queue work for its own, which holds all the state."""
 
     def __init__(self, backend: Backend) -> None:
-        self.cpu_s = 0.0
-        """Spent by the workers that are other processes."""
+        self._workers_cpu_s, self._started_cpu_s = 0.0, time.process_time()
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._pool = WorkerPool(backend, partial(self._later, self._receive), partial(self._later, self._lose))
         self._placements: dict[CameraHandle, _Placement] = {}
@@ -160,11 +159,17 @@ class Supervisor:
         self._thread = threading.Thread(target=self._run, name="supervisor", daemon=True)
         self._thread.start()
 
+    @property
+    def cpu_s(self) -> float:
+        """Spent by this process since the last `start`, and all that workers in other processes have spent."""
+        return time.process_time() - self._started_cpu_s + self._workers_cpu_s
+
     def prepare(self, live: int, recordings: int) -> None:
         """Start the workers for so many cameras ahead of need."""
         self._later(self._pool.grow, live, recordings)
 
     def start(self, cameras: Iterable[CameraHandle]) -> None:
+        self._started_cpu_s = time.process_time()
         self._later(self._add, list(cameras))
 
     def stop(self, camera: CameraHandle) -> None:
@@ -264,7 +269,8 @@ class Supervisor:
             return
         worker.has_spoken, worker.patience_s = True, MAX_SILENT_S
         if isinstance(message, Heartbeat):
-            self.cpu_s, worker.cpu_s = self.cpu_s + message.cpu_s - worker.cpu_s, message.cpu_s
+            self._workers_cpu_s += message.cpu_s - worker.cpu_s
+            worker.cpu_s = message.cpu_s
         elif isinstance(message, Logged):
             logging.getLogger(message.logger).log(message.level, "%s", message.text)
         elif not (placement := self._running.get(number)):

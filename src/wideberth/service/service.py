@@ -37,6 +37,7 @@ from wideberth.video.visibility import MOVING_REASONS
 TICK_S = 0.5
 STOP_WAIT_S = 10.0
 STORAGE_FAULT_EVERY_S = 3600.0
+IF_MEANT = "if that is meant, write `cameras: {}`"
 SUSPECT_SETTING = "suspect_calibrations"
 
 Listener = Callable[[Event | None], None]
@@ -68,6 +69,9 @@ class Service:
         self._first = self._plan(load_document(Site, site_path), SiteRenames())
         self._stamps_read = self._stamps_seen = self._stamps() | {site_path: site_stamp}
         self.store = Store(data)
+        if self.store.had_cameras and not self._first.site.model_fields_set:  # as a power cut can leave a file
+            self.store.close()
+            raise InputError(f"{site_path} is empty, though it had cameras at the last run; {IF_MEANT}")
         self.arming, self.archive = Arming(data, self._follow_arming), Archive(self.store)
         self.outbox = Outbox(self.store, self._heartbeat, lambda: self.site.cameras)
         self.suspect = frozenset(self.store.setting(SUSPECT_SETTING, []))
@@ -270,7 +274,7 @@ class Service:
         """A file that was cut short is often valid YAML, so the last camera goes only if the file says so."""
         site = load_document(Site, self._path)
         if self.site.cameras and not site.cameras and "cameras" not in site.model_fields_set:
-            raise InputError(f"{self._path} names no cameras now; if that is meant, write `cameras: {{}}`")
+            raise InputError(f"{self._path} names no cameras now; {IF_MEANT}")
         return site
 
     def _stamps(self) -> dict[Path, FileStamp]:

@@ -25,7 +25,7 @@ from wideberth.store.writer import StoreWriter
 
 BALLAST_BYTES = 1_000_000
 """SQLite needs a little room even to open. This file holds that room, and gives it up if the disk is full."""
-CLOCK_SETTING, CHANNELS_SETTING = "trusted_clock", "channel_keys"
+CLOCK_SETTING, CHANNELS_SETTING, CAMERAS_SETTING = "trusted_clock", "channel_keys", "has_cameras"
 WAIT_S, RENAME_WAIT_S = 2.0, 0.25
 
 
@@ -66,6 +66,11 @@ class Store:
         """By name, the key under which a channel is owed events. It outlives a rename, and is never used again."""
         return dict(self.setting(CHANNELS_SETTING, {}))
 
+    @property
+    def had_cameras(self) -> bool:
+        """Whether the site that it last followed has any."""
+        return bool(self.setting(CAMERAS_SETTING, False))
+
     def setting(self, name: str, default: Any) -> Any:
         return self._settings.get(name, default)
 
@@ -82,6 +87,8 @@ class Store:
                     self.writer.write(partial(records.rename_place, camera=camera, old=old, new=new, is_line=is_line))
         for old, new in renames.cameras.items():
             self.writer.write(partial(records.rename_camera, old=old, new=new))
+        if self.had_cameras != bool(site.cameras):
+            self.set_setting(CAMERAS_SETTING, bool(site.cameras))
         known = self.setting(CHANNELS_SETTING, None) or {}
         if CHANNELS_SETTING not in self._settings:  # version 1 owed events by name
             known = {name: name for name in site.notify}
