@@ -1,9 +1,14 @@
 """What the service says of a camera that shows only some of its zones, or another view than before."""
 
 import numpy as np
+import pytest
 from service.parts import wait_for
 from service.running import camera_keys
 from service.stage import OUTSIDE, YARD, ZONE, picture, yard
+
+from wideberth.runtime.handle import zone_names
+from wideberth.site.camera import Camera
+from wideberth.site.scene import Scene
 
 VERGE = [[5, 100], [100, 100], [100, 230], [5, 230]]
 
@@ -55,3 +60,10 @@ def test_a_confirmed_view_outlives_a_restart_and_goes_with_its_camera(camera, se
     assert [path.name for path in running.data.glob("views/*")] == ["gate.view"]
     running.api.delete("/api/cameras/gate").raise_for_status()
     wait_for(lambda: not list(running.data.glob("views/*")))
+
+
+@pytest.mark.parametrize("keys", [{}, {"near_miss": True}, {"distancing": {}}, {"zones": {"pit": {"polygon": ZONE}}}])
+def test_the_zones_that_are_listed_are_those_that_are_judged(keys):
+    ground = [{"pixel": [x, y], "metres": [x / 30, y / 30]} for x, y in ZONE]
+    camera = Camera(source="gate.mp4", ground=ground, **keys)
+    assert zone_names(camera) == list(Scene.fit(camera, (320, 240)).zones)

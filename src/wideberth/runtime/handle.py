@@ -41,7 +41,9 @@ log = logging.getLogger(__name__)
 
 
 def zone_names(camera: Camera) -> list[str]:
-    return list(camera.zones) if camera.zones or camera.lines or camera.distancing else [WHOLE_PICTURE]
+    return (
+        list(camera.zones) if camera.zones or camera.lines or camera.distancing or camera.near_miss else [WHOLE_PICTURE]
+    )
 
 
 @dataclass

@@ -80,7 +80,9 @@ def watch(
         storage = site.storage if folder and clips else None  # set last, since `watch` takes no `clip_source`
         cameras = [CameraHandle(replace(spec, storage=storage)) for spec in specs]
         return Run(
-            supervisor, cameras, RunFolder(Path(out), cameras, site.storage, overwrite=overwrite) if out is not None else None
+            supervisor,
+            cameras,
+            RunFolder(Path(out), cameras, site.storage, overwrite=overwrite) if out is not None else None,
         )
     except BaseException:
         supervisor.close()
