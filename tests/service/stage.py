@@ -1,5 +1,7 @@
 """A yard in which people are red rectangles, a detector that finds them, and cameras that show it."""
 
+import time
+
 import av
 import cv2
 import numpy as np
@@ -13,6 +15,7 @@ SIZE_PX = WIDTH, HEIGHT = 320, 240
 ZONE = [[160, 100], [310, 100], [310, 230], [160, 230]]
 INSIDE, ALSO_INSIDE, OUTSIDE = (200, 180), (270, 200), (50, 180)
 FPS = 10
+STILL_FOR_S = 60
 
 
 def yard(seed=0):
@@ -56,7 +59,7 @@ def film(path, pictures, codec="libx264", rotation=0, keyframe_s=1):
     with av.open(str(path), "w") as container:
         options = {"bf": "2", "preset": "veryfast", "sc_threshold": "0"} if codec == "libx264" else {}
         stream = container.add_stream(codec, FPS, options=options | {"g": str(FPS * keyframe_s)})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         if rotation:
             stream.set_display_rotation(rotation)
         for pixels in pictures:
@@ -77,6 +80,7 @@ class MjpegCamera(HttpServer):
     def __init__(self, fps=FPS):
         super().__init__()
         self.pixels, self.fps, self.connections = picture(), fps, 0
+        self._made_s = time.monotonic()
 
     def show(self, *feet):
         self.pixels = picture(*feet)
@@ -89,6 +93,8 @@ class MjpegCamera(HttpServer):
         stopping = self.stopping
         while not stopping.wait(1 / self.fps):
             if (pixels := self.pixels) is not None:
+                if time.monotonic() - self._made_s > STILL_FOR_S:  # or a long test's camera would count as frozen
+                    pixels = cv2.add(pixels, np.random.default_rng().integers(0, 4, pixels.shape, np.uint8))
                 jpeg = cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes()
                 head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
                 handler.wfile.write(head.encode() + jpeg + b"\r\n")
