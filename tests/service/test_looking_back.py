@@ -11,10 +11,13 @@ from service.history import add_incident, happening, log_walks
 from service.running import Running, camera_keys, write_site
 from service.stage import SIZE_PX, ZONE, MjpegCamera
 
+from wideberth.runtime.incidents import Incidents
 from wideberth.store.store import Store
 from wideberth.store.timeline import Filter
 
 pytestmark = pytest.mark.slow
+
+LABELS = ("person", "vehicle", "worker")
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +81,22 @@ def test_filters_take_ages_and_any_date_and_refuse_what_they_do_not_know(site, c
     assert [camera["name"] for camera in site.api.read("/api/cameras")] == ["gate"]
     listed = cli("events", "--data", site.data, "--camera", "lobby")
     assert (len(listed.out.splitlines()), "newest 50 of 61" in listed.err) == (50, True)
+
+
+def test_vehicles_are_counted_apart_from_people(site):
+    crossing = {"zone": None, "line": "door", "direction": "left_to_right", "camera": "bay"}
+    site.service.publish([happening(time.time() - 9, "crossing", label=label, **crossing) for label in LABELS])
+    assert site.service.store.writer.catch_up(60)
+    counts = site.api.read("/api/counts", camera="bay", since="1h", step_s=86_400)
+    assert sorted((row["vehicles"], row["count"]) for row in counts) == [(False, 2), (True, 1)]
+
+
+def test_a_near_miss_leads_the_incident_of_its_warning():
+    incidents = Incidents()
+    warning, miss = (happening(9, kind, zone=None) for kind in ("collision_warning", "near_miss"))
+    incidents.update([warning], (), SIZE_PX, 0.0)
+    (incident,) = incidents.update([miss], (), SIZE_PX, 4.0)[1]
+    assert (incident.id, incident.lead.id) == (warning.id, miss.id)
 
 
 def test_a_trial_gives_the_past_week_newest_first_and_saves_nothing(site):

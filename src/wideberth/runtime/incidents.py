@@ -10,7 +10,9 @@ from wideberth.store.incident import MAX_LENGTH_S, Incident
 
 QUIET_S = 10.0
 """A place that has been clear for this long starts a new incident."""
-ENDINGS = {"online": "offline", "tamper_cleared": "tamper"}
+ENDINGS = {kind.ended_by: name for name, kind in EVENT_KINDS.items() if kind.ended_by}
+OPENERS = ENDINGS | {"near_miss": "collision_warning"}
+"""An event with no zone shares an incident with those of its own kind, or else with those of the kind given here."""
 
 Place = tuple[str, str]
 
@@ -47,15 +49,15 @@ class Incidents:
                 del self._open[place]
         named, changed = [], {}
         for event in events:
-            is_in_zone = event.zone and ENDINGS.get(event.kind, event.kind) not in ENDINGS.values()
+            opener = OPENERS.get(event.kind, event.kind)
             place = (
-                ("zone", event.zone or "") if is_in_zone else (ENDINGS.get(event.kind, event.kind), event.line or "")
+                ("zone", event.zone) if event.zone and opener not in ENDINGS.values() else (opener, event.line or "")
             )
             if EVENT_KINDS[event.kind].opens_incident:
                 incident = self._add(place, event, size_px, now_s)
-                if scene and event.zone in scene.outlines_xy:
-                    corners = scene.outlines_xy[event.zone].round(1).tolist()
-                    incident = replace(incident, outline=tuple(map(tuple, corners)))
+                shapes_xy = (scene.outlines_xy if event.zone else scene.lines_xy) if scene else {}
+                if (shape_xy := shapes_xy.get(event.zone or event.line or "")) is not None:
+                    incident = replace(incident, outline=tuple(map(tuple, shape_xy.round(1).tolist())))
                 changed[place] = incident
                 event = replace(event, incident=incident.id)
             elif place in self._open:

@@ -27,7 +27,7 @@ class Incident:
     """The first of its gravest events."""
     verdict: Verdict | None = None
     outline: tuple[Point, ...] | None = None
-    """Its zone's corners as they were then, in the same pixels."""
+    """Its zone's corners, or its line's ends, as they were then, in the same pixels."""
 
 
 def urgency(kind: str) -> int:

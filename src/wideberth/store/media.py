@@ -82,11 +82,12 @@ class Media:
         clips = [(path, start_s, _length_s(path)) for start_s, path in self.clips(incident_id).items()]
 
         def best(event: Event) -> tuple[Path, float] | None:
-            places = [(event.unix_s - start_s, length_s, path) for path, start_s, length_s in clips]
+            ago_s = event.seconds_ago or 0.0  # a near miss is told once it is over
+            places = [(event.unix_s - ago_s - start_s, length_s, path) for path, start_s, length_s in clips]
             at_s, length_s, path = max(places, key=lambda place: min(place[0], place[1] - place[0]))
             # An outage is announced some time after the last picture, which is what its clip shows.
-            if -CLIP_SLACK_S <= at_s <= length_s + CLIP_SLACK_S or EVENT_KINDS[event.kind].ended_by:
-                return path, min(max(at_s, 0.0), length_s)
+            if -CLIP_SLACK_S - ago_s <= at_s <= length_s + CLIP_SLACK_S or EVENT_KINDS[event.kind].ended_by:
+                return path, min(at_s, length_s)
             return None
 
         return [best(event) if clips else None for event in events]

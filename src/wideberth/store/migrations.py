@@ -12,9 +12,14 @@ from wideberth.store.incident import urgency
 DISARMED_FILE = "disarmed.json"
 
 
-def _create(connection: sqlite3.Connection, folder: Path) -> None:
-    for statement in Path(__file__).with_name("schema.sql").read_text().split(";\n"):
+def _run_script(connection: sqlite3.Connection, name: str) -> None:
+    """Not by `executescript`, which would commit."""
+    for statement in Path(__file__).with_name(name).read_text().split(";\n"):
         connection.execute(statement)
+
+
+def _create(connection: sqlite3.Connection, folder: Path) -> None:
+    _run_script(connection, "schema.sql")
 
 
 def _to_version_2(connection: sqlite3.Connection, folder: Path) -> None:
@@ -23,13 +28,12 @@ def _to_version_2(connection: sqlite3.Connection, folder: Path) -> None:
         disarmed = {"version": 1, "saved_unix_s": 0, "until_unix_s": json.loads(text)}
         write_atomically(folder / DISARMED_FILE, json.dumps(disarmed).encode(), OWNER_ONLY_FILE)
     connection.execute("DELETE FROM settings WHERE name = 'disarmed'")
+    _run_script(connection, "schema_2.sql")
     _add_alerts(connection)
 
 
 def _add_alerts(connection: sqlite3.Connection) -> None:
     """Version 1 had one verdict for a whole incident. It becomes a judgement that covers all its alerts."""
-    for statement in Path(__file__).with_name("alerts.sql").read_text().split(";\n"):
-        connection.execute(statement)
     connection.execute(
         "INSERT INTO judgements SELECT id, id, verdict, NULL, NULL, NULL,"
         " iif(verdict = 'not_a_person', json_extract(json, '$.id'), NULL) FROM incidents WHERE verdict IS NOT NULL"

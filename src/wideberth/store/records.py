@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from wideberth.core.event import Event
+from wideberth.core.track import VEHICLE
 from wideberth.store import alerts
 from wideberth.store.incident import Incident
 
@@ -28,8 +29,8 @@ def add_events(
             (event.id, topic, event.unix_s, event.to_json()),
         )
         connection.execute(
-            "INSERT INTO counts VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
-            (event.unix_s // COUNT_STEP_S * COUNT_STEP_S, topic, event.direction or ""),
+            "INSERT INTO counts VALUES (?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
+            (event.unix_s // COUNT_STEP_S * COUNT_STEP_S, topic, event.direction or "", event.label == VEHICLE),
         )
         owed = [(channel, event.id) for channel in (channels or {}).get(event.id, ())]
         connection.executemany("INSERT INTO outbox VALUES (?, ?)", owed)
@@ -90,7 +91,7 @@ def _rename_topic(connection: sqlite3.Connection, topic: int, key: tuple[str, st
     for table in TABLES_WITH_TOPICS:
         connection.execute(f"UPDATE {table} SET topic = ? WHERE topic = ?", (found[0], topic))
     connection.execute(
-        "INSERT INTO counts SELECT unix_s, ?, direction, count FROM counts WHERE topic = ?"
+        "INSERT INTO counts SELECT unix_s, ?, direction, vehicles, count FROM counts WHERE topic = ?"
         " ON CONFLICT DO UPDATE SET count = count + excluded.count",
         (found[0], topic),
     )

@@ -22,6 +22,7 @@ class Count:
     kind: str
     place: str
     direction: str
+    vehicles: bool
     count: int
 
 
@@ -30,12 +31,12 @@ def counts(database: Database, wanted: Filter, step_s: int) -> list[Count]:
     (topics, values), (since_s, until_s) = wanted.topics(), wanted.span_s
     start_s = int(since_s // COUNT_STEP_S * COUNT_STEP_S)
     rows = database.rows(
-        "SELECT unix_s - (unix_s - ?) % ? AS step, camera, kind, place, direction, sum(count)"
+        "SELECT unix_s - (unix_s - ?) % ? AS step, camera, kind, place, direction, vehicles, sum(count)"
         f" FROM counts JOIN topics USING (topic) WHERE {topics} AND unix_s >= ? AND unix_s < ?"
-        " GROUP BY step, topic, direction ORDER BY step",
+        " GROUP BY step, topic, direction, vehicles ORDER BY step",
         *(start_s, step_s, *values, start_s, until_s),
     )
-    return [Count(*row) for row in rows]
+    return [Count(*row[:5], vehicles=bool(row[5]), count=row[6]) for row in rows]
 
 
 def add_heat(connection: sqlite3.Connection, camera: str, unix_s: float, seconds: np.ndarray) -> None:

@@ -31,17 +31,18 @@ async function loadSeries(camera, edges, signal) {
   const series = new Map();
   const counted = kindsThat((one) => one.title).sort((a, b) => kinds[b].is_alarm - kinds[a].is_alarm);
   for (const kind of counted) {
-    for (const { place, direction, unix_s, count } of rows.filter((row) => row.kind === kind)) {
-      const key = JSON.stringify([camera, kind, place, direction]);
-      if (!series.has(key)) series.set(key, { camera, kind, place, direction, counts: edges.slice(1).fill(0) });
+    for (const { place, direction, vehicles, unix_s, count } of rows.filter((row) => row.kind === kind)) {
+      const key = JSON.stringify([camera, kind, place, direction, vehicles]);
+      if (!series.has(key))
+        series.set(key, { camera, kind, place, direction, vehicles, counts: edges.slice(1).fill(0) });
       series.get(key).counts[edges.findLastIndex((edge) => edge <= unix_s)] += count;
     }
   }
   return series;
 }
 
-function chartCard({ camera, kind, place, direction }) {
-  const where = [place, words(direction)].filter(Boolean).join(", ") || "the whole camera";
+function chartCard({ camera, kind, place, direction, vehicles }) {
+  const where = [vehicles && "vehicles", place, words(direction)].filter(Boolean).join(", ") || "the whole camera";
   const [total, chart] = [h("span", { class: "total" }), barChart(`${kinds[kind].title}, ${where}`)];
   const title = h("div", { class: "field" }, h("h2", {}, kinds[kind].title), h("small", {}, where));
 

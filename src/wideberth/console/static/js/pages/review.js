@@ -13,7 +13,7 @@ import { keepFresh } from "../parts/refresh.js";
 import { run } from "../run.js";
 
 const VIEWS = [
-  ["", "Every incident"],
+  ["", "All"],
   ["alarms", "Only alarms"],
 ];
 
@@ -44,7 +44,10 @@ export function reviewPage(signal) {
     choiceFilter("Camera", "camera", () => refresh()),
   ];
   const [tracks, list] = [h("section", { class: "card stack" }), h("div", { "data-in-order": true })];
-  const [progress, csv] = [h("p", { role: "status" }), h("a", { class: "button", download: true }, "Export CSV")];
+  const [progress, csv] = [
+    h("p", { class: "tally", role: "status" }),
+    h("a", { class: "button", download: true }, "Export CSV"),
+  ];
   const start = h("button", {
     class: "primary",
     hidden: true,
@@ -71,10 +74,9 @@ export function reviewPage(signal) {
   const { fault, refresh } = keepFresh(load, signal);
   view.show(VIEWS);
   camera.show([["", "All"], ...cameraOptions({})]);
-  const filters = h("div", { class: "row filters" }, view.element, camera.element);
   return [
     heading(`Review ${run.name}`, csv, start),
-    h("div", { class: "row apart" }, filters, progress),
+    h("div", { class: "row filters" }, view.element, camera.element, progress),
     fault,
     tracks,
     list,

@@ -104,7 +104,7 @@ class IncidentDialog {
         {
           class: isOpen(step) ? kindTone(step.event.kind) : "judged",
           "aria-label": `${step.event.text}, ${clock(eventS(step.event))}`,
-          onclick: () => this.#select(this.#at.steps.find(({ event }) => event.id === step.event.id)),
+          onclick: () => this.#select(this.#at.steps?.find(({ event }) => event.id === step.event.id)),
         },
         still(step, incident),
         h("small", {}, clock(eventS(step.event))),

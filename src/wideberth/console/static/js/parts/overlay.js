@@ -34,6 +34,23 @@ function gaps({ close, tracks }, unit) {
     });
 }
 
+/** Vehicles' places on the ground, and the spots where one is about to meet someone or just did not. */
+function traffic({ footprints, collisions, near_misses }, unit) {
+  const spot = ([x, y], text) => [
+    svg("circle", { class: "danger-spot", cx: x, cy: y, r: 12 * unit }),
+    label("alarm", text, [x, y + 36 * unit], unit),
+  ];
+  const footprint = ({ corners, km_h }) => {
+    const below = [above(corners)[0], Math.max(...corners.map(([, y]) => y)) + 22 * unit];
+    return corners.length > 2 && [shape("vehicle", corners), km_h > 0 && label("", `${km_h} km/h`, below, unit)];
+  };
+  return [
+    footprints.map(footprint),
+    collisions.map(({ at, ttc_s }) => spot(at, `collision in ${ttc_s.toFixed(1)} s`)),
+    near_misses.map(({ at, distance_m }) => spot(at, `near miss: ${distance_m.toFixed(1)} m`)),
+  ];
+}
+
 /** Zones take their colour from the camera's health and not from the picture, which may be old. */
 export function overlay(view, camera, unit) {
   if (!view.tracks) return [];
@@ -45,7 +62,7 @@ export function overlay(view, camera, unit) {
     view.masks.map((mask) => shape("masks", mask)),
     zones.map((zone) => shape(zone.status, outlines.get(zone.name))),
     lines.map(([, line]) => arrow("lines", line.ends, unit)),
-    isLive && [view.tracks.map((track) => person(track, unit)), gaps(view, unit)],
+    isLive && [view.tracks.map((track) => person(track, unit)), gaps(view, unit), traffic(view, unit)],
     zones.map((zone) => label(zone.status, `${zone.name}: ${zone.status}`, above(outlines.get(zone.name)), unit)),
     lines.map(([name, line]) =>
       label("lines", `${name}: ${line.left_to_right} | ${line.right_to_left}`, above(line.ends), unit),

@@ -4,7 +4,7 @@ import { h, put, putIfChanged, svg } from "../dom.js";
 import { health } from "../feed.js";
 import { eventS } from "../format.js";
 import { kindTone } from "../kinds.js";
-import { eventMarks } from "./still.js";
+import { eventMarks, isPast } from "./still.js";
 
 const LEAD_IN_S = 2;
 const MOMENT_S = 0.6;
@@ -29,7 +29,7 @@ export function player(signal) {
 
   function showSnapshot(why) {
     video.hidden = true;
-    marks.classList.remove("between");
+    marks.classList.toggle("between", isPast(shown.event));
     screen.hidden = !shown.snapshot;
     note.textContent = why;
   }

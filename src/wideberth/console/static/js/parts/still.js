@@ -23,6 +23,9 @@ export const eventMarks = (event, outline) => [
   (event.boxes ?? (event.box ? [event.box] : [])).map((corners) => box("culprit", corners)),
 ];
 
+/** Whether its boxes are from before its snapshot, as those of a near miss are. */
+export const isPast = (event) => event.seconds_ago > 0.3;
+
 /** Cropped towards whoever raised it. */
 export function still({ snapshot, event }, { size_px: [width, height], outline }) {
   if (!snapshot) return h("span", { class: "still none" }, icon("blind"));
@@ -33,7 +36,11 @@ export function still({ snapshot, event }, { size_px: [width, height], outline }
   const attributes = { viewBox, preserveAspectRatio: "xMidYMid slice", "aria-hidden": "true" };
   const element = svg(
     "svg",
-    { class: `still ${kindTone(event.kind)}`, "data-snapshot": snapshot, ...attributes },
+    {
+      class: `still ${kindTone(event.kind)} ${isPast(event) ? "between" : ""}`,
+      "data-snapshot": snapshot,
+      ...attributes,
+    },
     svg("image", { width, height }),
     eventMarks(event, outline),
   );

@@ -56,11 +56,11 @@ export async function tryOnPastWeek(camera, shape) {
   const caveat = h(
     "small",
     {},
-    "It replays the tracks that were kept. Ground far from any zone was searched less often.",
+    "Each dot is where someone stood, over the present picture. Ground far from every zone was searched less often.",
   );
   const dialog = openDialog(
     `${shape.name} on the past week`,
-    [h("div", { class: "trial" }, picture.element, list), caveat],
+    [caveat, h("div", { class: "trial" }, picture.element, list)],
     {
       wide: true,
       footer: [totals, progress, status],

@@ -19,3 +19,16 @@ CREATE TABLE alerts (
 );
 CREATE INDEX alerts_by_incident ON alerts (incident);
 CREATE INDEX open_alerts ON alerts (urgency, row, incident) WHERE judgement IS NULL;
+
+-- Vehicles are counted apart from people.
+ALTER TABLE counts RENAME TO counts_of_people;
+CREATE TABLE counts (
+    unix_s INTEGER NOT NULL,
+    topic INTEGER NOT NULL,
+    direction TEXT NOT NULL,
+    vehicles INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (topic, unix_s, direction, vehicles)
+) WITHOUT ROWID;
+INSERT INTO counts SELECT unix_s, topic, direction, FALSE, count FROM counts_of_people;
+DROP TABLE counts_of_people;
