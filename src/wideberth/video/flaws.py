@@ -17,7 +17,8 @@ ALWAYS_STILL_S = 120.0
 LIVELY_FRAMES = 8
 MOTION_LEVELS, MIN_MOVING_SAMPLES = 16, 6
 
-JUMP_SHARE = 0.06
+JUMP_LEVELS, JUMP_SHARE = 48, 0.05
+"""A starved encoder's keyframes jump too, but by fewer levels."""
 DAMAGE_WINDOW_S = 4.0
 MIN_ERRORS, ERROR_SHARE, SPOILT_SHARE = 3, 0.1, 0.5
 """Decoders notice only about a quarter of the packets that are damaged."""
@@ -35,15 +36,16 @@ class Flaws:
     """Of one source. Its connection tells `damage` of each packet, and its reader tells this of each picture."""
 
     def __init__(self) -> None:
-        self._repetition, self._jumps = Repetition(), 0
+        self._repetition = Repetition()
+        self._jumps: deque[bool] = deque(maxlen=3)
 
     def update(self, picture: av.VideoFrame, time_s: float, codec: str, damage: "Damage") -> str | None:
         """For `Frame.flaw`."""
         repeats = self._repetition.update(picture, time_s)
         if picture.key_frame:
             # FFmpeg's HEVC decoder reports no damage. But a keyframe wipes the last garbage out and brings its own.
-            self._jumps = self._jumps + 1 if codec == "hevc" and self._repetition.has_jumped() else 0
-        return "corrupt" if damage.is_corrupt or self._jumps >= 2 else repeats
+            self._jumps.append(codec == "hevc" and self._repetition.has_jumped())
+        return "corrupt" if damage.is_corrupt or sum(self._jumps) >= 2 else repeats
 
 
 class Repetition:
@@ -98,8 +100,10 @@ class Repetition:
 
     def has_jumped(self) -> bool:
         """Whether the newest picture differs from the one before far more than is usual here."""
-        steps = [sample.step for sample in self._kept]
-        return bool(steps[-1] > max(JUMP_SHARE * SAMPLES_ACROSS * SAMPLES_DOWN, 2 * np.median(steps)))
+        kept = self._kept
+        if len(kept) < 2 or kept[-1].step <= 2 * np.median([sample.step for sample in kept]):
+            return False
+        return bool((cv2.absdiff(kept[-1].pixels, kept[-2].pixels) > JUMP_LEVELS).mean() > JUMP_SHARE)
 
     def _is_repeated(self, now: _Sample, checked: _Sample, moved: int) -> bool:
         older = [sample for sample in reversed(self._kept) if sample.time_s <= checked.time_s]
