@@ -10,8 +10,11 @@ import pytest
 from runtime.test_video import DRAWN, STEADY, walk
 from staging import red_box_detector, write_clip
 
+from wideberth.cli.watch import DEMO_SITE
 from wideberth.core.errors import InputError
+from wideberth.perception.detect.detector import Detector
 from wideberth.pipeline.camera import CameraPipeline
+from wideberth.pipeline.upright import missing_rotation
 from wideberth.site.camera import Camera
 from wideberth.video.clips import remux
 from wideberth.video.packet_buffer import PacketBuffer
@@ -126,6 +129,13 @@ def test_rotate_holds_for_a_folder_of_frames_and_is_suggested(tmp_path, assert_c
     assert_clean(events_of(".", tmp_path, rotate=90, fps=10))
     with pytest.raises(InputError, match=r"aspect ratio.*`rotate`"):
         events_of(".", tmp_path, fps=10)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_a_missing_rotate_is_told_from_the_people(degrees):
+    recording = open_source(Camera(source="pets-demo.mp4", rotate=-degrees), DEMO_SITE.parent)
+    assert missing_rotation(recording.frames(), Detector.load()) == degrees
 
 
 def cut(folder, names, created=(None, None)):

@@ -42,7 +42,7 @@ def assert_walks_in(source):
     assert alarm.box[3] == pytest.approx(500 * source.size_px[0] / 1280, rel=0.02)
 
 
-@pytest.mark.parametrize("size", [(640, 360), (2688, 1512)])
+@pytest.mark.parametrize("size", [(640, 360), pytest.param((2688, 1512), marks=pytest.mark.slow)])
 def test_zones_follow_the_size_of_the_stream(tmp_path, size):
     assert_walks_in(VideoFile(write_clip(tmp_path / "clip.mp4", walk(STEADY, size), STEADY)))
 

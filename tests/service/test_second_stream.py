@@ -5,6 +5,7 @@ import shutil
 
 import av
 import cv2
+import numpy as np
 import pytest
 from service.parts import free_port, wait_for
 from service.running import camera_keys, write_site
@@ -12,6 +13,8 @@ from service.stage import INSIDE, SIZE_PX, film, picture
 
 from wideberth.video.clips import remux
 from wideberth.video.packet_buffer import Chunk, Encoding
+
+pytestmark = pytest.mark.slow
 
 WINDOW = [[20, 20], [100, 20], [100, 80], [20, 80]]
 
@@ -37,12 +40,28 @@ def test_clips_come_from_the_main_stream_which_is_never_decoded(rtsp, camera, se
 
 
 @pytest.mark.parametrize(("main_px", "clip_px"), [((640, 480), (640, 480)), ((640, 360), (640, 360))])
-def test_privacy_masks_cover_the_main_stream_or_it_is_not_used(main_px, clip_px, camera, serve, tmp_path):
+def test_privacy_masks_cover_the_main_stream_even_if_it_is_squeezed(main_px, clip_px, camera, serve, tmp_path):
     camera.show(INSIDE)
     keys = camera_keys(camera.url, clip_source=str(main_stream(tmp_path, main_px)), privacy_masks={"window": WINDOW})
     pixels = first_picture(serve({"gate": keys}).api)
     assert pixels.shape[1::-1] == clip_px
     assert cv2.resize(pixels, SIZE_PX)[24:76, 24:96].max() < 20
+
+
+def test_a_main_stream_that_shows_another_crop_is_not_used_under_privacy_masks(camera, serve, tmp_path):
+    camera.show(INSIDE)
+    cropped = film(tmp_path / "main.mp4", [cv2.resize(picture(INSIDE)[30:210], (640, 360))] * 150)
+    keys = camera_keys(camera.url, clip_source=str(cropped), privacy_masks={"window": WINDOW})
+    assert first_picture(serve({"gate": keys}).api).shape[1::-1] == SIZE_PX
+
+
+def test_a_live_camera_on_its_side_alarms_and_its_evidence_is_upright(camera, serve):
+    camera.pixels = np.ascontiguousarray(np.rot90(picture(INSIDE)))
+    api = serve({"gate": camera_keys(camera.url, rotate=90)}).api
+    incident = wait_for(lambda: (found := api.wait_for_clip(kind="intrusion"))["snapshot"] and found)
+    snapshot = cv2.imdecode(np.frombuffer(api.get(incident["snapshot"]).content, np.uint8), cv2.IMREAD_COLOR)
+    for pixels in (snapshot[..., ::-1], first_picture(api)):
+        assert np.abs(pixels.astype(int) - picture(INSIDE)).mean() < 8
 
 
 def test_a_dead_main_stream_costs_no_alarm_and_no_clip(camera, serve):
