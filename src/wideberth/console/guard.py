@@ -14,8 +14,9 @@ from wideberth.console.hosts import Hosts, is_address
 from wideberth.console.permissions import PUBLIC, objection, route_name
 from wideberth.core.redaction import redact
 
+POLICY = "content-security-policy"
 HEADERS = {
-    "content-security-policy": (
+    POLICY: (
         "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "cross-origin-resource-policy": "same-origin",
@@ -59,7 +60,9 @@ class Guard:
             if is_cut_off:
                 return
             if message["type"] == "http.response.start":
-                (headers := MutableHeaders(scope=message)).update(HEADERS)
+                headers = MutableHeaders(scope=message)
+                # The report is a page that stands alone, and brings a policy of its own.
+                headers.update(HEADERS | {POLICY: headers.get(POLICY, HEADERS[POLICY])})
                 is_stream = headers.get("content-type", "").startswith("text/event-stream")
             elif is_stream and self._has_ended(request):
                 # A stream lasts no longer than its login. To the route, this looks like the client going away.

@@ -25,6 +25,7 @@ _ROUTES: dict[Role, tuple[str, ...]] = {
         "GET /api/incidents/{incident_id}",
         "GET /api/incidents/{incident_id}/media/{name}",
         "GET /api/counts",
+        "GET /api/report",
         "GET /api/cameras",
         "GET /api/cameras/{name}",
         "GET /api/cameras/{name}/frame.jpg",
