@@ -16,9 +16,7 @@ from wideberth.core.redaction import redact
 
 POLICY = "content-security-policy"
 HEADERS = {
-    POLICY: (
-        "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
-    ),
+    POLICY: ("default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"),
     "cross-origin-resource-policy": "same-origin",
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",

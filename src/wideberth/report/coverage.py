@@ -44,7 +44,7 @@ def coverage(history: History, camera: str, period: Period) -> Coverage:
     )
     disarmed = []
     for topic in (topic for topic in history.times_s if topic[:2] == (camera, "disarmed")):
-        armings_s = history.times_s.get(Topic(camera, "armed", topic.place), [])
+        armings_s = history.times_s.get(Topic(camera, "armed", topic.place), np.zeros(0))
         ends_s = np.sort(np.concatenate([armings_s, history.times_s[topic], [np.inf]]))
         for event in history.sample(topic, (0.0, period.until_s), MAX_DISARMINGS):
             ended_s = ends_s[np.searchsorted(ends_s, event.unix_s + 0.002)]

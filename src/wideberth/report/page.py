@@ -218,7 +218,7 @@ class _Report:
 
     def _figure(self, shown: Shown) -> Element:
         event, ago_s = shown.event, shown.event.seconds_ago or 0.0
-        boxes, rgb = event.boxes or [event.box] * bool(event.box), self._from_clip(event) if ago_s else None
+        boxes, rgb = event.boxes or ([event.box] if event.box else []), self._from_clip(event) if ago_s else None
         if rgb is None:  # a snapshot is of when the event was raised, and a near miss's boxes are from earlier
             boxes, rgb = [] if ago_s else boxes, self._snapshot(event)
         marks = [tag("rect", x=x1, y=y1, width=x2 - x1, height=y2 - y1, class_="box") for x1, y1, x2, y2 in boxes]
@@ -248,7 +248,7 @@ class _Report:
         with suppress(av.FFmpegError, OSError), av.open(f"file:{clips[start_s]}") as clip:
             clip.seek(round((unix_s - start_s) * av.time_base))
             for frame in clip.decode(video=0):
-                if frame.time >= unix_s - start_s - 0.03:
+                if (frame.time or 0) >= unix_s - start_s - 0.03:
                     return np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)).copy()
         return None
 
