@@ -41,6 +41,13 @@ def test_each_incident_of_a_recording_has_a_snapshot_and_a_clip_that_shows_its_e
         assert api.read("/api/run")["cameras"]["gate"]["watched_s"] == pytest.approx(35.5, abs=0.3)
 
 
+def test_zones_that_alarm_together_share_their_clips(tmp_path):
+    with reviewing(run := watch_three_visits(tmp_path, zones={key: {"polygon": ZONE} for key in "abc"})) as (api, _):
+        incidents = [api.read(f"/api/incidents/{one['id']}") for one in api.read("/api/incidents")]
+        assert [bool(one["alerts"][-1]["clip"] and one["snapshot"]) for one in incidents] == [True] * 9
+    assert len({path.stat().st_ino for path in run.glob("incidents/*/*.mp4")}) == 3
+
+
 def test_verdicts_outlive_the_review_and_go_when_the_run_is_replaced(tmp_path):
     run = watch_three_visits(tmp_path)
     (mine := run / "incidents" / "mine").mkdir()

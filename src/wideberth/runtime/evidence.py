@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -87,6 +87,7 @@ class _OpenClip:
     draft_at_s: float = 0.0
     draft: Future | None = None
     draft_buffer: PacketBuffer | None = None
+    shared_with: set[str] = field(default_factory=set)
 
 
 class Recorder:
@@ -106,18 +107,24 @@ class Recorder:
     def record(self, events: Sequence[Event], newest: LiveFrame) -> None:
         """These events call for attention to their incidents. Nothing is drawn on a snapshot, so that it can teach."""
         picture = partial(self._privacy.picture, newest.frame, newest.tracks)
-        self._make(lambda: as_jpeg(picture()), partial(Snapshot, tuple(events)), "evidence")
+        # In `watch`, whose cost is that of the whole run, a later warning makes do with its clip.
+        is_thrifty = not self._spec.is_endless
+        if pictured := tuple(e for e in events if not (is_thrifty and e.kind == "approach" and e.id != e.incident)):
+            self._make(lambda: as_jpeg(picture()), partial(Snapshot, pictured), "evidence")
         at_s, frame = newest.taken_s, newest.frame
         if self._spec.is_live:
             to_unix_s = time.time() - time.monotonic()
         else:
             to_unix_s = frame.time.timestamp() - frame.time_s if frame.time else 0.0
         for event in events:
-            incident = event.incident or event.id
+            own = event.incident or event.id
+            incident = next(iter(self._open), own) if is_thrifty else own  # there, zones that alarm together share one
             if incident in self._open and at_s - self._open[incident].first_s > MAX_CLIP_S:
                 self._cut(incident)
+                incident = own
             opened = _OpenClip(event.id, at_s, at_s, at_s - self._limits.pre_roll_seconds, to_unix_s)
             self._open.setdefault(incident, opened).last_s = at_s
+            self._open[incident].shared_with |= {own} - {incident}
 
     def tick(self, now_s: float) -> None:
         """Cut the clips whose time is up."""
@@ -161,7 +168,8 @@ class Recorder:
         return self.buffer
 
     def _make_clip(self, incident: str, clip: _OpenClip, chunks: list[Chunk], *, is_draft: bool) -> Future | None:
-        message = partial(Clip, incident, clip.first_event, chunks[0].arrived_s + clip.to_unix_s, is_draft=is_draft)
+        start_unix_s, others = chunks[0].arrived_s + clip.to_unix_s, tuple(clip.shared_with)
+        message = partial(Clip, incident, clip.first_event, start_unix_s, is_draft=is_draft, shared_with=others)
         if clips.can_remux(chunks) and not self._privacy.hides_anything:
             return self._make(partial(_filled, partial(clips.remux, chunks)), message, "evidence")
         draw = _seldom(self._privacy.picture) if is_draft else self._privacy.picture

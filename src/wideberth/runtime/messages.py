@@ -159,6 +159,8 @@ class Clip:
     data: bytes | None
     is_draft: bool = False
     """A few seconds of a clip that is still open, kept in case it is never finished."""
+    shared_with: tuple[str, ...] = ()
+    """The other incidents that it shows."""
 
 
 @dataclass(frozen=True)

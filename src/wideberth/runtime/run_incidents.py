@@ -2,13 +2,14 @@
 
 import logging
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from wideberth.core.files import OWNER_ONLY_FOLDER
 from wideberth.core.track import Point
 from wideberth.runtime.handle import CameraHandle
 from wideberth.runtime.messages import Clip, Output, Progress, Snapshot
@@ -31,6 +32,7 @@ class Note(BaseModel):
 class RunIncidents:
     def __init__(self, run: Path) -> None:
         self.media = Media(run / INCIDENTS_FOLDER)
+        self._has_warned = False
 
     def notes(self) -> dict[str, Note]:
         """By the incident's id. A folder without one is not ours, and is left alone."""
@@ -56,18 +58,26 @@ class RunIncidents:
                     if not (path := self.media.folder / one.id / NOTE_FILE).exists():
                         blurred = camera.spec.camera.blur_people
                         note = Note(camera=camera.name, frame_size=one.size_px, outline=one.outline, blurred=blurred)
-                        self._save(path, note.model_dump_json().encode())
+                        self._save([path], note.model_dump_json().encode())
             case Snapshot(events, bytes(data)):
-                for event in events:
-                    self._save(self.media.snapshot(event.incident or event.id, event.id), data)
+                self._save([self.media.snapshot(event.incident or event.id, event.id) for event in events], data)
             case Clip(data=bytes(data)):
-                self._save(self.media.clip(output.incident, output.start_unix_s), data)
+                incidents = output.incident, *output.shared_with
+                self._save([self.media.clip(incident, output.start_unix_s) for incident in incidents], data)
 
-    def _save(self, path: Path, data: bytes) -> None:
-        had_fault = self.media.fault
+    def _save(self, paths: Sequence[Path], data: bytes) -> None:
+        """Once, with a hard link for each further path where the disk has those. Nothing waits for a flush."""
         try:
-            with self.media.writing(path) as file:
-                file.write_bytes(data)
+            self.media.check_room()
+            for path in paths:
+                self.media.folder.mkdir(OWNER_ONLY_FOLDER, exist_ok=True)
+                path.parent.mkdir(exist_ok=True)
+                path.unlink(missing_ok=True)  # a later clip from the same keyframe holds all of the earlier one
+                try:
+                    path.hardlink_to(paths[0])
+                except OSError:
+                    path.write_bytes(data)
         except OSError as error:  # the events matter more, and take far less room
-            if not had_fault:
+            if not self._has_warned:
                 log.warning("snapshots and clips are being given up: %s", error.strerror)
+            self._has_warned = True
