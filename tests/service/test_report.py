@@ -138,6 +138,12 @@ def test_a_recording_with_no_time_of_day_is_told_in_its_own_seconds(cli, tmp_pat
     assert "Alarms 1 " in text and "clip, 0:01:15" in text and "1970" not in text
 
 
+@pytest.mark.slow
+def test_a_run_of_watch_has_its_pictures(cli, tmp_path, demo_start):
+    assert cli("watch", demo_start, "--out", "run").code == cli("report", "run").code == 0
+    assert (tmp_path / "report.html").read_text().count("data:image/jpeg") >= 2  # the map, and an incident
+
+
 def test_a_quiet_run_has_a_report_too(tmp_path):
     assert "Nothing happened" in words(write_report(run(tmp_path, [])))
 

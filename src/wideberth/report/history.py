@@ -17,8 +17,9 @@ from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from wideberth.core.errors import InputError
-from wideberth.core.event import Event
+from wideberth.core.event import ALARM_KINDS, Event
 from wideberth.store.database import DATABASE_FILE, Database
+from wideberth.store.media import Media
 from wideberth.store.timeline import NAMED_JSON
 from wideberth.store.track_log import LOG_FOLDER, log_files, log_folder, read_logs
 
@@ -58,6 +59,7 @@ class Answers:
 class History(Protocol):
     times_s: dict[Topic, np.ndarray]
     """Every event's Unix time, in order. Those of a recording with no time of day are its own seconds."""
+    media: Media
 
     def sample(self, topic: Topic, span: Span, limit: int) -> list[Event]:
         """At most so many, spread evenly."""
@@ -89,7 +91,7 @@ def logged_cameras(folder: Path) -> set[str]:
 
 class StoredHistory:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self.media = database, Media(database.path.with_name("media"))
         self._numbers = {Topic(*key): number for number, *key in database.rows("SELECT * FROM topics")}
         # As one text for each topic: a row for each event would cost several times as much.
         query = "SELECT topic, group_concat(CAST(unix_s * 1000 AS INTEGER)) FROM events GROUP BY topic"
@@ -183,7 +185,7 @@ _LINES = TypeAdapter(list[_Line])
 
 class RunHistory:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._path = folder, folder / EVENTS_FILE
+        self._folder, self._path, self.media = folder, folder / EVENTS_FILE, Media(folder / "incidents")
         columns: dict[tuple[str, str, str], array[float]] = defaultdict(lambda: array("d"))
         for line, offset in self._lines():
             time = line.get("time")
@@ -199,11 +201,14 @@ class RunHistory:
 
     def gravest(self, topics: Sequence[Topic], span: Span, limit: int) -> list[Shown]:
         rows = np.concatenate([self._within(topic, span) for topic in topics])
-        events = self._events(rows[np.lexsort((-rows[:, 0], rows[:, 2]))[:limit], 1].tolist())
-        return [Shown(event, self.size_px(event.camera)) for event in events]
+        events = self._events(rows[np.lexsort((-rows[:, 0], rows[:, 2]))[: 20 * limit], 1].tolist())
+        apart = {e.id if e.kind == "near_miss" else e.incident or e.id: e for e in events}  # each incident's first
+        return [Shown(event, self.size_px(event.camera)) for event in list(apart.values())[:limit]]
 
     def backdrop(self, camera: str) -> list[Shown]:
-        return []
+        topics = (topic for topic in self._tables if topic.camera == camera and topic.kind in ALARM_KINDS)
+        offsets = sorted((at for topic in topics for at in self._tables[topic][-BACKDROPS_TRIED:, 1]), reverse=True)
+        return [Shown(event, None) for event in self._events(offsets[:BACKDROPS_TRIED])]
 
     def size_px(self, camera: str) -> tuple[int, int] | None:
         folder = log_folder(self._folder, camera)

@@ -21,7 +21,6 @@ from wideberth.report.history import History, Shown, Topic, logged_cameras, open
 from wideberth.report.markup import bar_chart, picture, table, tag, week_chart
 from wideberth.report.period import DAY_S, HOUR_S, Period
 from wideberth.store.incident import UNDATED_BEFORE_UNIX_S
-from wideberth.store.media import Media
 
 STYLE = Path(__file__).with_name("page.css").read_text()
 ALARMS = tuple(kind for kind in ALARM_KINDS if EVENT_KINDS[kind].severity != "warning")
@@ -56,7 +55,7 @@ def write_report(
     if not 0 <= since_s < until_s <= LATEST_UNIX_S:
         raise InputError("the period must end after it begins, and lie between the years 1970 and 3000")
     period = Period(since_s, until_s, zone)
-    report = _Report(history, Media(folder / "media"), period, cameras if camera is None else [camera], first_s)
+    report = _Report(history, period, cameras if camera is None else [camera], first_s)
     title = "Safety report" + (f": {camera}" if camera else "")
     head = tag(
         "head",
@@ -70,8 +69,8 @@ def write_report(
 
 
 class _Report:
-    def __init__(self, history: History, media: Media, period: Period, cameras: list[str], first_s: float) -> None:
-        self._history, self._media, self._period, self._cameras = history, media, period, cameras
+    def __init__(self, history: History, period: Period, cameras: list[str], first_s: float) -> None:
+        self._history, self._media, self._period, self._cameras = history, history.media, period, cameras
         self._topics = [topic for topic in history.times_s if topic.camera in set(cameras)]
         self._counts = {topic: len(period.cut(history.times_s[topic])) for topic in self._topics}
         self._first_s = first_s

@@ -247,7 +247,11 @@ class ConflictRule:
         """Whether they may yet come nearer, or one may yet cross where the other has been."""
         ago_s = time_s - found.time_s
         in_view = time_s - self._histories[pair[0]].times_s[-1] < SETTLE_S
-        return ago_s < SETTLE_S if not parted else found.pet_s is None and in_view and ago_s < settings.pet_seconds
+        return (
+            ago_s < SETTLE_S
+            if not parted
+            else found.pet_s is None and found.may_cross and in_view and ago_s < settings.pet_seconds
+        )
 
     def _measure(self, settings: NearMiss, pair: Pair, since_s: float) -> Encounter | None:
         assert self._camera

@@ -61,6 +61,8 @@ class Encounter:
     """The least time between one leaving a spot and the other reaching it; None if their paths never crossed."""
     lead_s: float | None
     """The same, of only those spots where the person was first and the vehicle came on at speed."""
+    may_cross: bool
+    """Whether, as last seen, the vehicle has yet to pass the person, or the person is walking towards its path."""
 
 
 def measure(
@@ -102,6 +104,8 @@ def measure(
     recent = person.times_s >= since_s
     shared = past_vehicle(person.places_m[recent]).gaps_m() <= MARGIN_M
     delays_s = vehicle.times_s - person.times_s[recent, None]
+    last = Course.between(person.places_m[-1] - vehicle.places_m[-1], person.velocities_m_s[-1], headings[-1], size_m)
+    (ahead_m, aside_m), sideways_m_s = last.offsets_m, last.velocities_m_s[1]
     nearest = int(gaps_m.argmin())
     time_s = float(person.times_s[ours[nearest]])
     return Encounter(
@@ -113,6 +117,7 @@ def measure(
         ttc_s=_least(ttcs_s[np.isfinite(ttcs_s)]),
         pet_s=_least(np.abs(delays_s[shared])),
         lead_s=_least(delays_s[shared & (delays_s >= 0) & (speeds >= min_speed_m_s)]),
+        may_cross=bool(ahead_m > 0 or -np.sign(aside_m) * sideways_m_s > STANDING_M_S),
     )
 
 
