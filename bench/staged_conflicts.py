@@ -130,7 +130,7 @@ def main():
     parser.add_argument("clips", nargs="*", default=list(LANES))
     parser.add_argument("--pictures", type=Path, help="Save each scene as drawn half a second before the arrival.")
     options, tally, model = parser.parse_args(), Counter(), wideberth.Detector.load()
-    for clip, arrival_s in ((clip, arrival_s) for clip in options.clips for arrival_s in LANES[clip].arrivals_s):
+    for clip, arrival_s in [(name, at_s) for name in options.clips for at_s in LANES[name].arrivals_s]:
         frames = frames_around(clip, arrival_s)
         for name, script in SCRIPTS.items():
             events = []
@@ -150,9 +150,7 @@ def main():
             tally.update(
                 warned=due and any(at_s <= 0 for at_s in warnings), early=due and any(t <= -1 for t in warnings)
             )
-            print(
-                f"{clip} at {arrival_s} s, {name}: warnings at {np.round(warnings, 1)}, near misses at {np.round(misses, 1)}"
-            )
+            print(f"{clip} at {arrival_s} s, {name}: warned {np.round(warnings, 1)}, near {np.round(misses, 1)}")
     print(f"found {tally['found']} of {tally['due']} conflicts, with {tally['raised'] - tally['found']} false")
     print(f"warned of {tally['warned']}, and of {tally['early']} a second or more ahead")
     print(f"warned needlessly in {tally['needless']} of {tally['calm']} calm scenes")

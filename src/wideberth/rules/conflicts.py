@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
@@ -13,12 +13,13 @@ from wideberth.core.event import Event
 from wideberth.core.footprint import KM_H_PER_M_S, Footprint
 from wideberth.core.observation import Observation
 from wideberth.core.result import Judgement
-from wideberth.core.track import VEHICLE, Point, Track
+from wideberth.core.track import Point, Track
 from wideberth.geometry.boxes import feet_xy, shares_within
 from wideberth.geometry.courses import TURN_SPAN_S, Course, bend_m
 from wideberth.geometry.pinhole import Pinhole
 from wideberth.rules.encounters import PERSON_SMOOTHING_S, VEHICLE_SMOOTHING_S, Encounter, Path, measure
-from wideberth.rules.footprints import FootprintFilter
+from wideberth.rules.footprints import FootprintFilter, as_arrays
+from wideberth.rules.road import Road
 from wideberth.rules.rule import Renames
 from wideberth.site.rules import NearMiss
 from wideberth.site.scene import Scene
@@ -37,9 +38,6 @@ CONFIRM_S = 0.09
 SAME_M, SAME_S, WALKING_M_S = 1.0, 3.0, 1.5
 """Events this near in place and time that share a track are one encounter, in which the other changed its id."""
 SHOWN_S = 3.0
-ONCOMING_S, ONCOMING_MARGIN_M = 6.0, 2.0
-"""A vehicle is on its way to a spot if it will pass this near within this time."""
-ROAD_CELL_M, VEHICLES_TO_KNOW_ROAD, MAX_ROAD_CELLS = 1.0, 10, 100_000
 
 Pair = tuple[int, int]
 """A person's track and a vehicle's."""
@@ -82,7 +80,7 @@ class ConflictRule:
     def __init__(self) -> None:
         self._camera: Pinhole | None = None
         self._settings: NearMiss | None = None
-        self._road = _Road()
+        self._road = Road()
         self._forget()
 
     def _forget(self) -> None:
@@ -94,7 +92,7 @@ class ConflictRule:
 
     def configure(self, scene: Scene, renames: Renames) -> Judgement:
         if scene.pinhole != self._camera:
-            self._road = _Road()
+            self._road = Road()
             self._forget()
         self._camera, self._size_px, self._settings = scene.pinhole, scene.size_px, scene.near_miss
         return Judgement()
@@ -148,7 +146,7 @@ class ConflictRule:
     ) -> dict[Pair, tuple[float, Point]]:
         """Note which pairs are closing in. Gives those bound for the same spot, with the time left and the spot."""
         places, velocities = self._paces(people, time_s)
-        centres, motions, headings, sizes = _arrays(list(moving.values()))
+        centres, motions, headings, sizes = as_arrays(list(moving.values()))
         course = Course.between(places[:, None] - centres, velocities[:, None] - motions, headings, sizes)
         (ahead, aside), (closing, sideways) = (
             np.moveaxis(course.offsets_m, 2, 0),
@@ -262,7 +260,7 @@ class ConflictRule:
             return None
         places = self._camera.stand(np.array([track.xyxy for track in person.tracks]))[0]
         walk = Path.through(np.array(person.times_s), places, PERSON_SMOOTHING_S)
-        centres, motions, headings, sizes = _arrays(list(vehicle.footprints))
+        centres, motions, headings, sizes = as_arrays(list(vehicle.footprints))
         # Until it has clearly moved, a vehicle's heading is a guess.
         moved = motions.any(1)
         if not moved.any():
@@ -299,57 +297,6 @@ class ConflictRule:
             return []
         self._told.append(event)
         return [event]
-
-
-def with_traffic(event: Event, footprints: Mapping[int, Footprint]) -> Event:
-    """Another rule's event, with its vehicle's speed, or with the vehicle that is on its way to an intruder."""
-    if event.label == VEHICLE and len(event.tracks) == 1 and (own := footprints.get(event.tracks[0])):
-        return replace(event, metres=own.centre_m, speed_km_h=own.speed_km_h or None)
-    moving = [footprint for footprint in footprints.values() if footprint.speed_km_h]
-    if event.kind != "intrusion" or event.label == VEHICLE or event.metres is None or not moving:
-        return event
-    centres, motions, headings, sizes = _arrays(moving)
-    course = Course.between(event.metres - centres, -motions, headings, np.add(sizes, [0, 2 * ONCOMING_MARGIN_M]))
-    left_s = course.times_to_collision_s()
-    if left_s.min() > ONCOMING_S:
-        return event
-    return replace(event, vehicle_in_s=float(left_s.min()), speed_km_h=moving[left_s.argmin()].speed_km_h)
-
-
-class _Road:
-    """Where vehicles drive. On a bend every one of them points at the pavement for a moment."""
-
-    def __init__(self) -> None:
-        self._cells: set[tuple[int, int]] = set()
-        self._last: dict[int, Point] = {}
-        self._passed = 0
-
-    def learn(self, moving: Mapping[int, Footprint]) -> None:
-        for number, footprint in moving.items():
-            (x0, y0), (x1, y1) = self._last.get(number, footprint.centre_m), footprint.centre_m
-            count = min(math.ceil(math.hypot(x1 - x0, y1 - y0) / ROAD_CELL_M), 50)
-            if len(self._cells) < MAX_ROAD_CELLS:
-                self._cells.update(_cell(x0 + (x1 - x0) * i / count, y0 + (y1 - y0) * i / count) for i in range(count))
-        self._passed += len(self._last.keys() - moving.keys())
-        self._last = {number: footprint.centre_m for number, footprint in moving.items()}
-
-    def leaves_out(self, spot_m: np.ndarray, vehicle_m: np.ndarray) -> bool:
-        """Whether the vehicle is on the road and the spot is not. One that has left the road may go anywhere."""
-        return self._passed >= VEHICLES_TO_KNOW_ROAD and self._holds(vehicle_m) and not self._holds(spot_m)
-
-    def _holds(self, place_m: np.ndarray) -> bool:
-        x, y = _cell(*place_m)
-        return any((x + dx, y + dy) in self._cells for dx in (-1, 0, 1) for dy in (-1, 0, 1))
-
-
-def _cell(x: float, y: float) -> tuple[int, int]:
-    return math.floor(x / ROAD_CELL_M), math.floor(y / ROAD_CELL_M)
-
-
-def _arrays(footprints: list[Footprint]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Centres, velocities, headings, and lengths with widths."""
-    rows = np.array([(*f.centre_m, *f.velocity_m_s, f.heading, f.length_m, f.width_m) for f in footprints])
-    return rows[:, :2], rows[:, 2:4], rows[:, 4], rows[:, 5:]
 
 
 def _is_same_encounter(a: Event, b: Event) -> bool:

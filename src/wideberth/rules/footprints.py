@@ -157,3 +157,9 @@ def _footprint(body: _Body, time_s: float) -> Footprint:
     length_m, width_m, _ = np.exp(body.mean[LOG_SIZE]).tolist()
     unseen_s = time_s - body.time_s
     return Footprint(time_s, (x + vx * unseen_s, y + vy * unseen_s), (vx, vy), body.heading, length_m, width_m)
+
+
+def as_arrays(footprints: list[Footprint]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Centres, velocities, headings, and lengths with widths."""
+    rows = np.array([(*f.centre_m, *f.velocity_m_s, f.heading, f.length_m, f.width_m) for f in footprints])
+    return rows[:, :2], rows[:, 2:4], rows[:, 4], rows[:, 5:]

@@ -7,9 +7,10 @@ from typing import Any
 
 from wideberth.core.observation import Observation
 from wideberth.core.result import Judgement
-from wideberth.rules.conflicts import ConflictRule, with_traffic
+from wideberth.rules.conflicts import ConflictRule
 from wideberth.rules.distancing import DistanceRule
 from wideberth.rules.lines import LineRule
+from wideberth.rules.oncoming import with_traffic
 from wideberth.rules.rule import Renames, Rule
 from wideberth.rules.statures import StatureRule
 from wideberth.rules.zones import ZoneRule
