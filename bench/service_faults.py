@@ -31,6 +31,8 @@ from service_rig import load, parts, running
 from service import errands, stage  # isort: skip
 
 LIMIT_S, RECOVERY_S = 30.0, 90.0
+REPEAT_LIMIT_S = 135.0
+"""For a stream that repeats itself. Until it has shown motion, it is given two minutes, as a still scene may need."""
 WALK_S, DISK_MB = 1.5, 64
 
 Pixels = np.ndarray
@@ -47,7 +49,8 @@ STAMP_FAULTS: dict[str, Callable[[float], float]] = {
     "timestamps run fast": lambda step_s: 1.25 * step_s,
     "timestamps jump": lambda step_s: step_s + 3 * (int(10 * time.monotonic()) % 40 == 0),
 }
-STREAM_FAULTS = ("one frame repeats", "two seconds repeat", "corrupt bytes", "silence")
+REPEATS = {"one frame repeats", "two seconds repeat"}
+STREAM_FAULTS = (*REPEATS, "corrupt bytes", "silence")
 
 
 class Camera(parts.HttpServer):
@@ -87,7 +90,7 @@ class Camera(parts.HttpServer):
                     container.mux(stream.encode(frame))
 
     def _next_picture(self) -> Pixels:
-        if self._recent and self.faults.keys() & {"one frame repeats", "two seconds repeat"}:
+        if self._recent and self.faults.keys() & REPEATS:
             self._recent.rotate(0 if "one frame repeats" in self.faults else -1)
             return self._recent[-1]
         feet = []
@@ -219,7 +222,7 @@ def knows(events: list[dict], earlier_ids: set[str]) -> bool:
     return bool(blind)
 
 
-def play_round(site: Site, names: list[str], chance: random.Random) -> tuple[str, float, float]:
+def play_round(site: Site, names: list[str], limit_s: float, chance: random.Random) -> tuple[str, float, float]:
     """What the zone showed last, the longest that it was wrongly clear, and how long the slowest channel took."""
     earlier_ids = {event["id"] for events in site.heard().values() for event in events}
     untold, clear_s, told_s = set(site.heard()), 0.0, 0.0
@@ -241,11 +244,11 @@ def play_round(site: Site, names: list[str], chance: random.Random) -> tuple[str
             clear_s = max(clear_s, now_s - honest_s)
             told_s = follow_channels(entered_s) if untold - excused else told_s
             is_settled = honest_s == now_s and not untold - excused and now_s - entered_s > stay_s
-            if is_settled or max(clear_s, told_s) > LIMIT_S:
+            if is_settled or max(clear_s, told_s) > limit_s:
                 break
             time.sleep(0.1)
     mended_s = time.monotonic()
-    while untold and told_s <= LIMIT_S:
+    while untold and told_s <= limit_s:
         told_s = max(told_s, follow_channels(mended_s))
         time.sleep(0.1)
     site.camera.entered_s = None
@@ -276,9 +279,10 @@ def main() -> int:
                 # Each fault has its turn before any has a second, and half of them come with another.
                 deck = deck or chance.sample(options.only or names, len(options.only or names))
                 chosen = list(dict.fromkeys([deck.pop(), *chance.sample(names, chance.randint(0, not options.only))]))
-                status, clear_s, told_s = play_round(site, chosen, chance)
-                rounds.append((clear_s, told_s))
-                verdict = "  BROKEN" * (max(clear_s, told_s) > LIMIT_S)
+                limit_s = REPEAT_LIMIT_S if REPEATS & set(chosen) else LIMIT_S
+                status, clear_s, told_s = play_round(site, chosen, limit_s, chance)
+                rounds.append((limit_s, clear_s, told_s))
+                verdict = "  BROKEN" * (max(clear_s, told_s) > limit_s)
                 row = f"{' + '.join(chosen):<56}{status:<8} clear for {clear_s:4.1f} s, told after {told_s:4.1f} s"
                 print(row + verdict, flush=True)
                 recover(site)
@@ -288,11 +292,11 @@ def main() -> int:
         tracebacks = (site.folder / "log").read_text().count("Traceback")
         if not site.has_own_disk:
             print("The disk was never filled: that needs the right to mount a tmpfs.")
-    (clear_s, told_s), broken = np.max(rounds, axis=0), int((np.max(rounds, axis=1) > LIMIT_S).sum())
-    print(
-        f"Seed {options.seed}: {len(rounds)} rounds, {broken} over {LIMIT_S:.0f} s, {tracebacks} tracebacks; {load()}"
-    )
-    print(f"At worst the zone was wrongly clear for {clear_s:.1f} s, and a channel was told after {told_s:.1f} s")
+    broken = sum(max(times_s) > limit_s for limit_s, *times_s in rounds)
+    print(f"Seed {options.seed}: {len(rounds)} rounds, {broken} over their limit, {tracebacks} tracebacks; {load()}")
+    for limit_s in sorted({row[0] for row in rounds}):
+        _, clear_s, told_s = np.max([row for row in rounds if row[0] == limit_s], axis=0)
+        print(f"Limit {limit_s:.0f} s: at worst wrongly clear for {clear_s:.1f} s, and told after {told_s:.1f} s")
     return int(bool(broken or tracebacks))
 
 

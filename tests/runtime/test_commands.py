@@ -44,6 +44,7 @@ def without_ids(events):
     return [event | {"id": None, "incident": None} for event in events]
 
 
+@pytest.mark.slow
 def test_the_demo_alarms_without_torch_or_a_network(tmp_path):
     script = """
 import socket, sys
@@ -63,6 +64,7 @@ main()
     assert (DEMO / "pets-demo.mp4").stat().st_size < 1_500_000
 
 
+@pytest.mark.slow
 def test_a_bare_source_is_one_camera_and_extras_change_no_event(cli, clip):
     assert cli("watch", clip, "--out", "a", "--tracks", "--video").code == 0
     events = read_events("a")
@@ -72,6 +74,7 @@ def test_a_bare_source_is_one_camera_and_extras_change_no_event(cli, clip):
     assert rows[:, 0].max() == 21 and (rows[:, 7:] == [-1, -1, 0]).all()
 
 
+@pytest.mark.slow
 def test_cameras_side_by_side_give_the_same_events(cli, clip):
     Path("site.yaml").write_text(json.dumps({"cameras": {"a": {"source": str(clip)}, "b": {"source": str(clip)}}}))
     assert cli("watch", "site.yaml", "--out", "out").code == 0
@@ -79,6 +82,7 @@ def test_cameras_side_by_side_give_the_same_events(cli, clip):
     assert a == b != []
 
 
+@pytest.mark.slow
 def test_old_results_are_kept_unless_told_otherwise(cli, clip):
     Path("out").mkdir()
     Path("out/events.jsonl").write_text("precious")
@@ -96,6 +100,7 @@ def test_results_never_replace_their_source(cli, clip):
     assert Path("video/yard.mp4").read_bytes() == clip.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_truncated_video_keeps_its_events(cli):
     Path("cut.mp4").write_bytes((DEMO / "pets-demo.mp4").read_bytes()[:200_000])
     outcome = cli("watch", "cut.mp4", "--out", "out")
@@ -115,7 +120,7 @@ def test_a_truncated_video_keeps_its_events(cli):
         ("notes.txt", "not a video"),
         ("sound.wav", "no video stream"),
         ("photo.jpg", "a picture, not a video"),
-        ("folder", "no pictures"),
+        ("folder", "no videos or pictures"),
         ("typo.yaml", "did you mean 'source'"),
         ("bow-tie.yaml", "crosses itself"),
         ("variable.yaml", "WIDEBERTH_UNSET is not set"),
@@ -138,6 +143,7 @@ def test_a_bad_source_or_site_exits_2(cli, picture, command, source, cause):
     assert not Path("wideberth-out").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["openvino", "onnxruntime"])
 @pytest.mark.parametrize(
     ("model", "cause"),
@@ -164,6 +170,7 @@ def test_allowing_a_class_that_the_model_lacks_is_refused(cli, clip):
     assert "allows 'worker'" in cli("check", "site.yaml").err
 
 
+@pytest.mark.slow
 def test_check_draws_the_zones(cli):
     outcome = cli("check", DEMO / "site.yaml", "--pictures", ".")
     assert outcome.code == 0 and "carriageway" in outcome.out
@@ -177,6 +184,7 @@ def test_check_names_a_missing_clip_source(cli):
     assert outcome.code == 2 and "camera 'gate': clip_source" in outcome.err
 
 
+@pytest.mark.slow
 def test_both_engines_find_the_same_people(picture):
     first, second = (Detector.load(engine=name).detect_picture(picture, 0.5) for name in ("openvino", "onnxruntime"))
     assert len(first) == len(second) == 3

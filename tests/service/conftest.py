@@ -13,7 +13,7 @@ from wideberth.cli.watch import DEMO_SITE
 def pytest_collection_modifyitems(items):
     """Whatever starts a service, a server or a camera is slow."""
     for item in items:
-        if {"stack", "small_disk", "demo_start"} & set(item.fixturenames):
+        if {"stack", "small_disk", "demo_start", "nodes"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

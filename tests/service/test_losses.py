@@ -57,6 +57,7 @@ def test_a_start_with_the_clock_a_year_ahead_deletes_nothing_until_it_is_believe
         assert kept == (0, 0)
 
 
+@pytest.mark.slow
 def test_events_expire_on_time_through_nightly_stops(tmp_path, clocks):
     with closing(Store(tmp_path)) as store:
         store.writer.write(partial(records.add_events, events=[Event.now("intrusion")]))

@@ -226,6 +226,7 @@ def test_check_and_the_python_api_take_a_camera_with_a_password(rtsp, cli, tmp_p
         assert video.streams.video[0].frames > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["file", "folder"])
 def test_a_recording_loops_in_real_time(kind, tmp_path):
     source = tmp_path / "it's a source"

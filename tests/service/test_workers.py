@@ -184,6 +184,7 @@ def test_a_blocked_detector_makes_its_camera_offline_until_a_new_worker_has_it(c
     assert not is_worker(stuck)
 
 
+@pytest.mark.slow
 def test_a_recording_that_kills_every_worker_is_given_up_and_never_reaches_the_driver(tmp_path, monkeypatch):
     monkeypatch.setattr("wideberth.runtime.supervisor.MAX_CRASHES", 2)
     detectors = RedDetectors(partial(crash_unless_in, os.getpid()))

@@ -26,6 +26,7 @@ def check(
     from wideberth.pipeline.camera import Pipeline
     from wideberth.pipeline.privacy import Privacy
     from wideberth.pipeline.surveying import check_on_picture
+    from wideberth.pipeline.upright import missing_rotation
     from wideberth.runtime.spec import Detectors, faults_of_camera, make_spec
     from wideberth.site.load import load_site
     from wideberth.video.live import LiveSource
@@ -51,6 +52,9 @@ def check(
         stdout.print(f"  zones: {', '.join(scene.zones) or 'none'}\n  lines: {', '.join(scene.lines_xy) or 'none'}")
         stdout.print(f"  distancing: {f'{scene.distancing.min_metres:g} m' if scene.distancing else 'off'}")
         stdout.print(f"  near misses: {'on' if scene.near_miss else 'off'}")
+        if degrees := missing_rotation([first] if isinstance(source, LiveSource) else source.frames(), spec.detector):
+            advice = f"if it is not upright, set `rotate: {(camera.rotate + degrees) % 360}`"
+            stdout.print(f"  people seem to lie or hang in the picture: {advice}", style="yellow")
         if scene.ground is None:
             stdout.print("  ground: not calibrated, so no metres")
         elif scene.ground.fit_error_m is None:
@@ -63,7 +67,7 @@ def check(
             stdout.print(f"    by it, in the first frame, {people.sentence}")
             absurd += [name] * (people.verdict == "absurd")
         if first.time is None and any(zone.schedule for zone in scene.zones.values()):
-            stdout.print("  schedules: the recording has no `start_time`, so its zones are armed throughout")
+            stdout.print("  schedules: with no `start_time` or `time_zone`, the zones are armed throughout")
         if pictures:
             view = Privacy(camera, spec.detector).view(pipeline.process(first))
             drawn = Overlay(scene).draw(view)
