@@ -9,9 +9,10 @@ from contextlib import closing
 import pytest
 from service.history import add_incident, happening, log_walks
 from service.running import Running, camera_keys, write_site
-from service.stage import SIZE_PX, ZONE, MjpegCamera
+from service.stage import SIZE_PX, ZONE, MjpegCamera, film, picture
 
 from wideberth.runtime.incidents import Incidents
+from wideberth.store.media import Media
 from wideberth.store.store import Store
 from wideberth.store.timeline import Filter
 
@@ -97,6 +98,15 @@ def test_a_near_miss_leads_the_incident_of_its_warning():
     incidents.update([warning], (), SIZE_PX, 0.0)
     (incident,) = incidents.update([miss], (), SIZE_PX, 4.0)[1]
     assert (incident.id, incident.lead.id) == (warning.id, miss.id)
+
+
+def test_each_alert_is_given_the_clip_that_shows_it_and_none_before_that_exists(tmp_path):
+    media = Media(tmp_path)
+    (tmp_path / "one").mkdir()
+    first, second = (film(media.clip("one", start_s), [picture()] * 60) for start_s in (1000, 1004))
+    events = [happening(unix_s) for unix_s in (1002, 1004.2, 1008, 1015)] + [happening(1009, seconds_ago=6.0)]
+    expected = [(first, 2), (first, pytest.approx(4.2)), (second, 4), None, (first, 3)]
+    assert media.clips_showing("one", events) == expected
 
 
 def test_a_trial_gives_the_past_week_newest_first_and_saves_nothing(site):

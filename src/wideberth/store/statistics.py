@@ -36,7 +36,7 @@ def counts(database: Database, wanted: Filter, step_s: int) -> list[Count]:
         " GROUP BY step, topic, direction, vehicles ORDER BY step",
         *(start_s, step_s, *values, start_s, until_s),
     )
-    return [Count(*row[:5], vehicles=bool(row[5]), count=row[6]) for row in rows]
+    return [Count(s, camera, kind, place, way, bool(vehicles), n) for s, camera, kind, place, way, vehicles, n in rows]
 
 
 def add_heat(connection: sqlite3.Connection, camera: str, unix_s: float, seconds: np.ndarray) -> None:

@@ -31,15 +31,19 @@ def test_an_alarm_that_came_and_went_unseen_is_counted_and_sounds_until_it_is_ac
     phone.goto(f"{site.api.url}/#/health")
     phone.get_by_role("heading", name="Health").tap()  # a browser is silent until it has been touched
     expect(phone.locator("#strip")).to_contain_text("All clear")
+    phone.route("**/api/**", lambda route: route.abort())
+    phone.evaluate("window.stop()")  # drops the stream that is open
+    expect(phone.locator("#strip")).to_contain_text("cannot be reached")
     gate.show(INSIDE)
     site.api.wait_for_zone("alarm", gate.name)
     gate.show()
-    phone.reload()  # so it has heard no event
-    phone.get_by_role("heading", name="Health").tap()
+    site.api.wait_for_zone("clear", gate.name)
+    sounds = phone.evaluate("sounds")
+    phone.unroute("**/api/**")
 
     expect(phone.locator("#alarms")).to_contain_text("1 alarm")
     expect(phone).to_have_title(re.compile(r"^\(1\) "))
-    wait_for(lambda: phone.evaluate("sounds") >= 2, "the tone to repeat")
+    wait_for(lambda: phone.evaluate("sounds") >= sounds + 2, "the tone to repeat")
     assert "All clear" not in phone.locator("#strip").text_content()
     phone.locator("#alarms").tap()
     button(phone, "Acknowledge").tap()

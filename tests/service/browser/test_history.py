@@ -107,7 +107,7 @@ def test_counts_name_their_days_rightly_across_a_change_of_clocks_and_are_read_b
     expect(phone.locator(".log")).to_have_text([re.compile("23:30:00")])
 
 
-def test_counts_for_today_keep_up(site, page):
+def test_counts_for_today_keep_up_and_lead_to_the_report(site, page):
     wait_for(lambda: time.time() % 86_400 < 86_370, "midnight to pass")
     add_incident(site.service, happening(time.time(), camera="lobby"))
     page.goto(f"{site.api.url}/#/counts?camera=lobby")
@@ -115,6 +115,9 @@ def test_counts_for_today_keep_up(site, page):
     expect(page.locator(".total")).to_have_text("1")
     add_incident(site.service, happening(time.time(), camera="lobby"))
     expect(page.locator(".total")).to_have_text("2")
+    with page.expect_popup() as opening:
+        page.get_by_role("link", name="Report").click()
+    expect(opening.value.locator("body")).to_contain_text("Someone entered pit")
 
 
 def test_a_run_is_reviewed_in_order_with_one_key_for_each_incident(tmp_path, browser):

@@ -10,6 +10,7 @@ import { empty, heading } from "../parts/controls.js";
 import { cameraOptions, choiceFilter, periodFilter } from "../parts/filters.js";
 import { heatCanvas } from "../parts/heat-map.js";
 import { keepFresh } from "../parts/refresh.js";
+import { reportLink } from "../parts/report-link.js";
 import { divide, localText, span } from "../period.js";
 
 const PERIODS = ["today", "yesterday", "night", "24h", "7d", "30d", "day", "range"];
@@ -90,7 +91,7 @@ function wantedSpan() {
 
 export function countsPage(signal) {
   const camera = choiceFilter("Camera", "camera", () => refresh());
-  const [charts, heat] = [h("div"), heatCard()];
+  const [charts, heat, report] = [h("div"), heatCard(), reportLink()];
   const cards = new Map();
 
   function showNothing(title, text) {
@@ -103,6 +104,7 @@ export function countsPage(signal) {
     const [name, { since, until, fault }] = [camera.input.value, wantedSpan()];
     heat.element.hidden ||= !name || !!fault;
     if (!name || fault) return showNothing("Nothing to count", fault ?? "Add a camera first.");
+    report.show({ camera: name, since, until });
     const steps = divide(since, until);
     const [series, { seconds }] = await Promise.all([
       loadSeries(name, steps.edges, signal),
@@ -126,7 +128,7 @@ export function countsPage(signal) {
   camera.show(cameraOptions({}));
   heat.element.hidden = true;
   return [
-    heading("Counts"),
+    heading("Counts", report.element),
     h("div", { class: "row filters" }, camera.element, periodFilter(PERIODS, refresh)),
     fault,
     h("div", { class: "beside halves" }, charts, heat.element),

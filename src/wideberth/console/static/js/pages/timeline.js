@@ -10,6 +10,7 @@ import { cameraOptions, choiceFilter, periodFilter } from "../parts/filters.js";
 import { incidentCard } from "../parts/incident-card.js";
 import { openIncident } from "../parts/incident-dialog.js";
 import { keepFresh } from "../parts/refresh.js";
+import { reportLink } from "../parts/report-link.js";
 import { PERIODS, span } from "../period.js";
 import { may } from "../session.js";
 
@@ -65,10 +66,7 @@ export function timelinePage(signal) {
     Kind: "kind",
   }).map(([label, key]) => choiceFilter(label, key, refilter));
   const list = h("div", { class: "incidents" });
-  const [csv, report] = [
-    h("a", { class: "button", download: true }, "Export CSV"),
-    h("a", { class: "button", target: "_blank", hidden: true }, "Report"),
-  ];
+  const [csv, report] = [h("a", { class: "button", download: true }, "Export CSV"), reportLink()];
   const older = h("button", { hidden: true, onclick: showOlder }, "Show older");
   const all = may("operator") && h("button", { onclick: acknowledgeAll }, "Acknowledge all");
   const count = () => Math.max(Number.parseInt(here().query.count) || 0, PAGE);
@@ -88,7 +86,7 @@ export function timelinePage(signal) {
   async function load(signal) {
     const { path, filter } = wanted();
     csv.href = url(`${path}.csv`, { ...filter, tz: timeZone });
-    report.href = url("/report", { camera: filter.camera, since: filter.since, until: filter.until, tz: timeZone });
+    report.show(filter);
     const [known, found] = await Promise.all([get("/places", {}, signal), getMany(path, filter, count() + 1, signal)]);
     const items = found.slice(0, count());
     places = known;
@@ -119,7 +117,7 @@ export function timelinePage(signal) {
   showFilters();
   const choices = [view, camera, place, kind].map(({ element }) => element);
   return [
-    heading("Timeline", report, csv, all),
+    heading("Timeline", report.element, csv, all),
     h("div", { class: "row filters" }, choices, periodFilter(Object.keys(PERIODS), refilter)),
     fault,
     list,
