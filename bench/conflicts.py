@@ -233,7 +233,7 @@ def score(plays):
 
 def main():
     count = int(sys.argv[1]) if sys.argv[1:] else 100
-    plays = {kind: [play(kind, seed) for seed in range(1000, 1000 + count)] for kind in KINDS}
+    plays = {kind: [play(kind, seed) for seed in range(2000, 2000 + count)] for kind in KINDS}
     for kind, some in plays.items():
         print(kind, score(some))
     pooled = score([one for some in plays.values() for one in some])

@@ -27,7 +27,9 @@ from wideberth.site.scene import Scene
 HISTORY_S, MAX_ENCOUNTER_S = 20.0, 8.0
 """An encounter that lasts, as when a forklift works beside someone, is measured in pieces."""
 MIN_SEEN_S = 0.35
-NEAR_M = 4.0
+STEERING_M_S = 1.5
+NEAR_M, WIDE_MARGIN_M, WIDE_HORIZON_S = 4.0, 1.0, 2.0
+"""Only pairs that might meet by this much wider and longer a reckoning are measured afterwards, which is dear."""
 SETTLE_S = 1.0
 """They have parted once they have not been closing in for this long."""
 PACE_SPAN_S = 0.7
@@ -152,31 +154,31 @@ class ConflictRule:
             np.moveaxis(course.offsets_m, 2, 0),
             np.moveaxis(course.velocities_m_s, 2, 0),
         )
-        starts_s, ends_s = course.windows_s(1.0)
-        soon = np.maximum(starts_s.max(2), 0) <= np.minimum(ends_s.min(2), settings.ttc_seconds + 1)
+        wide_s = _times_left_s(course, WIDE_MARGIN_M, settings.ttc_seconds)[0]
+        soon = wide_s <= max(settings.ttc_seconds + WIDE_HORIZON_S, settings.warn_seconds)
         closes_in = soon | ((course.gaps_m() < NEAR_M) & (ahead * closing + aside * sideways < 0))
         # A warning must hold even if the person's drift is jitter and the vehicle points a little to one side.
         sure = np.sign(sideways) * np.maximum(np.abs(sideways) - DRIFT_M_S, 0)
         doubt_m = np.minimum(HEADING_ERROR * np.abs(ahead), 0.5)[..., None] * [0, 1]
         turns, driven_m = np.array([self._turn(number, footprint) for number, footprint in moving.items()]).T
         offsets_m = np.stack([ahead, aside - bend_m(turns, driven_m, ahead)], axis=2)
-        starts_s, ends_s = Course(offsets_m, np.stack([closing, sure], axis=2), course.reaches_m).windows_s(-doubt_m)
-        left_s = starts_s.max(2)
-        # Someone who will get clear with less than the time to collision to spare is warned too.
-        meets = (left_s <= ends_s[..., 0]) & (left_s <= ends_s[..., 1] + settings.ttc_seconds) & (ends_s[..., 1] > 0)
-        meets &= (left_s > 0) & (left_s <= settings.warn_seconds) & (closing < 0)
+        narrow = Course(offsets_m, np.stack([closing, sure], axis=2), course.reaches_m)
+        left_s, clear_s = _times_left_s(narrow, -doubt_m, settings.ttc_seconds)
+        meets = (left_s > 0) & (left_s <= settings.warn_seconds) & (closing < 0)
         numbers, bound = list(moving), {}
         for row, column in np.argwhere(closes_in | meets).tolist():
             pair = people[row].id, numbers[column]
             if pair not in self._meetings:
-                if pair[1] not in self._histories or self._rides_in(*pair):
+                is_news = (soon | meets)[row, column] and pair[1] in self._histories
+                if not is_news or self._rides_in(*pair):
                     continue
                 since_s = max(time_s - settings.pet_seconds, self._concluded_s.get(pair, -math.inf))
                 self._meetings[pair] = _Meeting(since_s, time_s, time_s + MAX_ENCOUNTER_S)
             self._meetings[pair].closing_s = time_s
-            spot = places[row] + velocities[row] * min(left_s[row, column], ends_s[row, column, 1])
-            if meets[row, column] and not self._road.leaves_out(spot, centres[column]):
-                bound[pair] = float(left_s[row, column]), tuple(spot.tolist())
+            if meets[row, column]:
+                spot = places[row] + velocities[row] * min(left_s[row, column], clear_s[row, column])
+                if not self._road.leaves_out(spot, centres[column]):
+                    bound[pair] = float(left_s[row, column]), tuple(spot.tolist())
         return bound
 
     def _paces(self, people: list[Track], time_s: float) -> tuple[np.ndarray, np.ndarray]:
@@ -252,7 +254,7 @@ class ConflictRule:
         )
 
     def _measure(self, settings: NearMiss, pair: Pair, since_s: float) -> Encounter | None:
-        assert self._camera
+        assert self._camera and self._filter
         person, vehicle = (self._histories.get(number) for number in pair)
         if not (
             person and vehicle and min(h.times_s[-1] - h.times_s[0] for h in (person, vehicle)) >= MIN_SEEN_S
@@ -260,23 +262,26 @@ class ConflictRule:
             return None
         places = self._camera.stand(np.array([track.xyxy for track in person.tracks]))[0]
         walk = Path.through(np.array(person.times_s), places, PERSON_SMOOTHING_S)
-        centres, motions, headings, sizes = as_arrays(list(vehicle.footprints))
+        centres, motions, headings, _ = as_arrays(list(vehicle.footprints))
         # Until it has clearly moved, a vehicle's heading is a guess.
         moved = motions.any(1)
         if not moved.any():
             return None
         times_s = np.array(vehicle.times_s)
+        boxes = np.array([track.xyxy for track in vehicle.tracks])
+
+        def steer(centres_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """Times, and the headings at them. A slow vehicle keeps the heading that it had."""
+            steady = Path.through(times_s, centres_m, 2 * VEHICLE_SMOOTHING_S)
+            fast = np.hypot(*steady.velocities_m_s.T) >= STEERING_M_S
+            if fast.any():
+                return steady.times_s[fast], np.unwrap(np.arctan2(*steady.velocities_m_s[fast].T[::-1]))
+            return times_s[moved], np.unwrap(headings[moved])
+
+        centres, size_m = self._filter.refit(boxes, centres, np.interp(times_s, *steer(centres)))
         drive = Path.through(times_s, centres, VEHICLE_SMOOTHING_S)
-        steady = Path.through(times_s, centres, 2 * VEHICLE_SMOOTHING_S).velocities_m_s
-        fast = np.hypot(*steady.T) >= 1.5
-        known_s, known = (
-            (drive.times_s[fast], np.arctan2(*steady[fast].T[::-1]))
-            if fast.any()
-            else (times_s[moved], headings[moved])
-        )
-        headings = np.interp(drive.times_s, known_s, np.unwrap(known))
         return measure(
-            walk, drive, headings, np.median(sizes[moved], axis=0), since_s, settings.min_km_h / KM_H_PER_M_S
+            walk, drive, np.interp(drive.times_s, *steer(centres)), size_m, since_s, settings.min_km_h / KM_H_PER_M_S
         )
 
     def _near_miss(self, pair: Pair, found: Encounter, settings: NearMiss, time_s: float) -> Event:
@@ -297,6 +302,14 @@ class ConflictRule:
             return []
         self._told.append(event)
         return [event]
+
+
+def _times_left_s(course: Course, margin_m: float | np.ndarray, spare_s: float) -> tuple[np.ndarray, np.ndarray]:
+    """Until the vehicle reaches the person, or a spot that they will have left less than `spare_s` before; else
+    infinite. And until the person is out of its path."""
+    starts_s, ends_s = course.windows_s(margin_m)
+    left_s, passed_s, clear_s = np.maximum(starts_s.max(-1), 0), ends_s[..., 0], ends_s[..., 1]
+    return np.where((left_s <= passed_s) & (left_s <= clear_s + spare_s) & (clear_s > 0), left_s, np.inf), clear_s
 
 
 def _is_same_encounter(a: Event, b: Event) -> bool:

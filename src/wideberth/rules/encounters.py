@@ -13,7 +13,9 @@ from wideberth.core.track import Point
 from wideberth.geometry.courses import TURN_SPAN_S, Course, bend_m
 
 STEP_S = 0.05
-PERSON_SMOOTHING_S, VEHICLE_SMOOTHING_S = 0.3, 0.25
+PERSON_LAG_STEPS, VEHICLE_LAG_STEPS = 4, 2
+"""Velocities are taken from a little earlier, since smoothing lets a stop or a swerve show before it began."""
+PERSON_SMOOTHING_S, VEHICLE_SMOOTHING_S = 0.35, 0.3
 STANDING_M_S = 0.4
 """Someone who seems slower than this is standing, and their box is jittering."""
 MARGIN_M = 0.15
@@ -76,10 +78,13 @@ def measure(
     ours, theirs = (rows[person.times_s[ours] >= since_s] for rows in (ours, theirs))
     if not (speeds[theirs] >= min_speed_m_s).any():
         return None
-    places, velocities = person.places_m[ours], person.velocities_m_s[ours]
+    places, velocities = person.places_m[ours], person.velocities_m_s[np.maximum(ours - PERSON_LAG_STEPS, 0)]
     velocities = velocities * (np.hypot(*velocities.T) >= STANDING_M_S)[:, None]
     course = Course.between(
-        places - vehicle.places_m[theirs], velocities - vehicle.velocities_m_s[theirs], headings[theirs], size_m
+        places - vehicle.places_m[theirs],
+        velocities - vehicle.velocities_m_s[np.maximum(theirs - VEHICLE_LAG_STEPS, 0)],
+        headings[theirs],
+        size_m,
     )
     gaps_m, ttcs_s = (
         course.gaps_m(),

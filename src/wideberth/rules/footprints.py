@@ -37,6 +37,9 @@ BORDER_PX, CUT_ERRORS = 3, 6
 """Where the border cuts a vehicle, the other edges are those of the part that shows, and this many times worse."""
 MOVING_M_S, MOVING_SIGMAS = 0.7, 1.5
 MAX_SUDDEN_TURN = math.radians(35)
+REFIT_REACH_M = 1.5
+LOOK_WEIGHT = 0.1
+"""One look repeats most of the errors of the last."""
 SETTLING_LOOKS = 2
 PARKED_SHIFT = 0.02
 """A standing vehicle whose box has moved by less than this share of its size is not measured again."""
@@ -79,6 +82,27 @@ class FootprintFilter:
             _steer(body)
         self._bodies = {number: body for number, body in self._bodies.items() if _is_sane(body)}
         return {number: _footprint(body, time_s) for number, body in self._bodies.items()}
+
+    def refit(self, xyxy: np.ndarray, centres_m: np.ndarray, headings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A vehicle's centres, length and width with hindsight, which knows its headings and lags behind no turn."""
+
+        def fitted(log_size: np.ndarray, size_covariance: np.ndarray) -> list[_Body]:
+            covariance = np.diag([REFIT_REACH_M**2] * 2 + [0.0] * 5)
+            covariance[LOG_SIZE, LOG_SIZE] = size_covariance
+            bodies = [
+                _Body(np.concatenate([centre, [0, 0], log_size]), covariance, heading, 0.0, box)
+                for box, centre, heading in zip(xyxy, centres_m, headings, strict=True)
+            ]
+            self._correct(bodies, rounds=2)
+            return bodies
+
+        # Each look's opinion of the size, less the prior that they all share, adds up to one size.
+        usual, prior = np.log(USUAL_SIZE_M), np.linalg.inv(SIZE_COVARIANCE)
+        bodies = fitted(usual, SIZE_COVARIANCE)
+        precisions = np.linalg.inv([body.covariance[LOG_SIZE, LOG_SIZE] for body in bodies])
+        evidence = np.einsum("nij,nj->i", precisions, [body.mean[LOG_SIZE] - usual for body in bodies])
+        log_size = usual + np.linalg.solve(prior / LOOK_WEIGHT + (precisions - prior).sum(0), evidence)
+        return np.array([body.mean[PLACE] for body in fitted(log_size, np.zeros((3, 3)))]), np.exp(log_size[:2])
 
     def _start(self, track: Track, time_s: float) -> _Body | None:
         here, soon = self._camera.ground.to_metres(track.foot_xy + np.outer([0, 0.02], track.velocity_px_s))
