@@ -163,7 +163,7 @@ def ground(count):
 )
 def test_a_limit_can_be_reached_and_not_passed(limit, site_with):
     validate(Site, site_with(limit), Path("site.yaml"))
-    with pytest.raises(InputError, match=f"(at most|equal to) {limit}"):
+    with pytest.raises(InputError, match=f"at most {limit}|{limit} or less"):
         validate(Site, site_with(limit + 1), Path("site.yaml"))
 
 

@@ -122,7 +122,7 @@ def test_a_typed_password_is_kept_for_the_owner_alone_and_goes_with_its_camera(r
     api, folder = running.api, running.site.parent
     camera = {"name": "gate", "source": rtsp.url("locked"), "user": rtsp.USER, "password": rtsp.PASSWORD}
     wrong = api.post("/api/cameras", json=camera | {"password": "hunter22"})
-    assert (wrong.status_code, "401" in wrong.text, "hunter22" in wrong.text) == (400, True, False)
+    assert (wrong.status_code, wrong.json()["field"], "hunter22" in wrong.text) == (400, ["password"], False)
     assert "hunter22" not in api.post("/api/cameras", json={"password": "hunter22"}).text
     assert not (folder / SECRETS_FILE).exists()
     api.post("/api/cameras", json=camera | {"probe": False}).raise_for_status()
@@ -199,7 +199,7 @@ def test_disarming_is_logged_outlives_a_restart_and_ends_by_itself(camera, serve
 
 def test_a_camera_that_is_down_can_be_added_without_the_probe(serve):
     api, camera = serve({}).api, {"name": "gate", "source": f"rtsp://127.0.0.1:{free_port()}/live"}
-    assert "Connection refused" in api.post("/api/cameras", json=camera).text
+    assert "nothing listens on that port" in api.post("/api/cameras", json=camera).text
     api.post("/api/cameras", json=camera | {"probe": False}).raise_for_status()
     assert "already a camera" in api.post("/api/cameras", json=camera).text
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from wideberth.console.access import LoginError, TooManyGuessesError
@@ -30,9 +30,12 @@ from wideberth.console.routes import (
     timeline,
     trial,
 )
-from wideberth.core.errors import InputError
+from wideberth.core.documents import in_plain_words
+from wideberth.core.errors import ChoiceError, FieldError, InputError
+from wideberth.core.redaction import redact
 from wideberth.service.accounts import UnknownNameError
 from wideberth.service.operator import NotFoundError
+from wideberth.service.setup import ChangedMeanwhileError
 from wideberth.service.verdicts import JudgedAlreadyError
 
 STATIC = Path(__file__).with_name("static")
@@ -79,8 +82,18 @@ def create_app(context: Context, hosts: Hosts) -> FastAPI:
 def _invalid(_: Request, error: RequestValidationError) -> Response:
     """FastAPI's own answer repeats the request, passwords included."""
     fault = error.errors()[0]
-    where, message = ".".join(map(str, fault["loc"][1:])), fault["msg"].removeprefix("Value error, ")
-    return refusal(400, f"{where}: {message}" if where else message)
+    keys, reason = [str(key) for key in fault["loc"][1:]], in_plain_words(fault)
+    return _in_field(_, FieldError(f"{'.'.join(keys)}: {reason}" if keys else reason, keys, reason))
+
+
+def _in_field(_: Request, error: FieldError) -> Response:
+    return JSONResponse(
+        {"detail": str(error), "field": list(map(redact, error.keys)), "reason": redact(error.reason)}, 400
+    )
+
+
+def _undecided(_: Request, error: ChoiceError) -> Response:
+    return JSONResponse({"detail": str(error), "choose": error.key, "choices": error.choices}, 409)
 
 
 ANSWERS: dict[type[Exception], Callable[[Request, Any], Response]] = {
@@ -88,6 +101,9 @@ ANSWERS: dict[type[Exception], Callable[[Request, Any], Response]] = {
     UnknownNameError: lambda _, error: refusal(404, str(error)),
     LoginError: lambda _, error: refusal(401, str(error)),
     JudgedAlreadyError: lambda _, error: refusal(409, str(error)),
+    ChangedMeanwhileError: lambda _, error: refusal(409, str(error)),
+    ChoiceError: _undecided,
+    FieldError: _in_field,
     InputError: lambda _, error: refusal(400, str(error)),
     RecursionError: lambda *_: refusal(400, "the request is nested too deeply"),
     UnicodeError: lambda *_: refusal(400, "the request holds text that is not valid Unicode"),

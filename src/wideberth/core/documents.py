@@ -1,5 +1,6 @@
 """YAML files checked against a schema, with faults named by file, line and key."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -8,7 +9,7 @@ from ruamel.yaml import YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from wideberth.core.errors import InputError, suggest
+from wideberth.core.errors import FieldError, InputError, suggest
 from wideberth.core.redaction import remember
 from wideberth.core.yaml_dialect import QUOTE_IT, explain, new_yaml
 
@@ -23,6 +24,18 @@ EXPECTED = {
     ("timezone_aware",): "a date and time with its offset, such as 2026-03-01T08:00:00+01:00",
 }
 """In place of pydantic's wording for these kinds of fault, which is for programmers."""
+LIMITS = {
+    "greater_than": "it must be more than {gt:g}",
+    "greater_than_equal": "it must be {ge:g} or more",
+    "less_than": "it must be less than {lt:g}",
+    "less_than_equal": "it must be {le:g} or less",
+    "string_too_short": "it cannot be empty",
+    "string_too_long": "it can have at most {max_length} characters",
+    "string_pattern_mismatch": "it holds a character that it cannot have",
+    "too_short": "it needs at least {min_length}",
+    "too_long": "it can have at most {max_length}",
+    "literal_error": "it must be {expected}",
+}
 
 
 class Section(BaseModel):
@@ -95,10 +108,18 @@ def validate(schema: type[SectionT], data: Any, path: Path) -> SectionT:
         cause = fault.get("ctx", {}).get("error")
         keys = list(fault["loc"])
         line = _line_of(data, [*keys, cause.key] if isinstance(cause, UnknownKeyError) else keys)
-        expected = (f"expected {text}" for kinds, text in EXPECTED.items() if fault["type"] in kinds)
-        message = str(cause or next(expected, fault["msg"].replace(" after validation", "")))
-        where = ".".join(map(str, keys))
-        raise InputError(f"{path}{f', line {line}' if line else ''}: {where}{': ' if where else ''}{message}") from None
+        reason, where = in_plain_words(fault), ".".join(map(str, keys))
+        message = f"{path}{f', line {line}' if line else ''}: {where}{': ' if where else ''}{reason}"
+        raise FieldError(message, [str(key) for key in keys], reason) from None
+
+
+def in_plain_words(fault: Mapping[str, Any]) -> str:
+    """Of one of pydantic's errors."""
+    kind, context = fault["type"], fault.get("ctx", {})
+    if kind in LIMITS:
+        return LIMITS[kind].format_map(context)
+    expected = (f"expected {text}" for kinds, text in EXPECTED.items() if kind in kinds)
+    return str(context.get("error") or next(expected, fault["msg"]))
 
 
 def load_document(schema: type[SectionT], path: Path) -> SectionT:

@@ -18,7 +18,7 @@ from wideberth.core.kinds import EVENT_KINDS
 from wideberth.notify.base import Notice, Sender
 from wideberth.notify.faults import DeliveryError, RefusedError, explain_failure, explain_status
 from wideberth.notify.summary import SummaryNotice
-from wideberth.site.variables import check_login
+from wideberth.site.variables import check_login, check_port
 
 LEVELS = {"info": "info", "warning": "warning", "alarm": "failure", "grave": "failure"}
 TIMEOUT_S, PICTURE_TIMEOUT_S = 15.0, 60.0
@@ -60,6 +60,8 @@ def _targets(url: str, asset: apprise.AppriseAsset) -> list[dict[str, Any]]:
         raise InputError("not a URL that Apprise knows, such as ntfys://ntfy.example/topic or tgram://TOKEN/CHAT")
     if "password" in service.template_tokens:
         check_login(url.replace("#", "/"))  # after the host, a #room may well be followed by an @user
+    if "port" in service.template_tokens:
+        check_port(url)
     if service.service_name == "ntfy":
         _check_ntfy(url, service)
     if len(service) == 1 or not isinstance(parsed.get("targets"), list):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from wideberth.core.errors import InputError
+from wideberth.core.errors import FieldError, InputError
 from wideberth.core.redaction import remember_secret, remember_tokens
 from wideberth.notify.base import Recipients, Sender
 from wideberth.site.channels import Channel
@@ -17,7 +17,7 @@ def open_channel(name: str, settings: Channel, folder: Path) -> Recipients:
     try:
         return Recipients(_senders(settings, folder))
     except InputError as error:
-        raise InputError(f"notify.{name}: {error}") from None
+        raise FieldError(f"notify.{name}: {error}", ["notify", name, settings.way], str(error)) from None
 
 
 def _senders(settings: Channel, folder: Path) -> Sequence[Sender]:

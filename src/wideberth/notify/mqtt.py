@@ -21,7 +21,7 @@ from wideberth.notify.base import Notice, Sender
 from wideberth.notify.faults import DeliveryError, explain_failure
 from wideberth.notify.topics import STATE_EVERY_S, Topics
 from wideberth.site.channels import Channel
-from wideberth.site.variables import check_login
+from wideberth.site.variables import check_login, check_port
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 KEEPALIVE_S = 5
@@ -35,6 +35,7 @@ SUBSCRIBED_AFTER_S = 2.0
 class MqttSender(Sender):
     def __init__(self, url: str, settings: Channel) -> None:
         check_login(url)
+        check_port(url)
         try:
             self._url = urlsplit(url)
             self._port = self._url.port or PORTS[self._url.scheme]

@@ -16,7 +16,7 @@ from wideberth.core.redaction import shown_url
 from wideberth.core.wording import duration_text
 from wideberth.notify.base import Notice, Sender
 from wideberth.notify.faults import DeliveryError, RefusedError, explain_status
-from wideberth.site.variables import check_login
+from wideberth.site.variables import check_login, check_port
 
 TIMEOUT_S, PICTURE_TIMEOUT_S = 5.0, 60.0
 """For the whole exchange, however slowly the answer trickles in."""
@@ -31,6 +31,7 @@ MAX_PAUSE_S = 3600.0
 class WebhookSender(Sender):
     def __init__(self, url: str, secret: str) -> None:
         check_login(url)
+        check_port(url)
         valid = False
         with suppress(httpx.InvalidURL):
             valid = httpx.URL(url).scheme in ("http", "https") and bool(httpx.URL(url).host)

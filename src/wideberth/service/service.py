@@ -4,8 +4,9 @@ import logging
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -80,7 +81,7 @@ class Service:
         """Why the file as last saved is not the site that is running."""
         self.event_counts: Counter[tuple[str, str]] = Counter()
         self.listeners: set[Listener] = set()
-        self._editing, self._closing = threading.Lock(), threading.Event()
+        self._editing, self._closing = threading.RLock(), threading.Event()
         self._publishing = threading.RLock()
         """Held while names change, so that an event and the filters that it must pass agree on them."""
         self._unpublished: deque[tuple[CameraHandle, Progress]] = deque()
@@ -144,6 +145,14 @@ class Service:
     def mark_suspect(self, camera: str, suspect: bool) -> None:
         with self._publishing:
             self._set_suspect(self.suspect | {camera} if suspect else self.suspect - {camera})
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Within it `site` is what the file says, even if that was saved a moment ago, and no other edit is made."""
+        with self._editing:
+            if (stamps := self._stamps()) != self._stamps_read:
+                self._take_file(stamps)
+            yield
 
     def edit(self, patch: Patch, renames: SiteRenames | None = None) -> None:
         """Rename, and then patch. It is saved to the site file and applied, or InputError is raised and neither is."""
@@ -284,19 +293,21 @@ class Service:
         """Once the site file or a model has changed and is the same twice in a row: it may be halfway written."""
         with self._editing:
             seen, self._stamps_seen = self._stamps_seen, self._stamps()
-            if seen != self._stamps_seen or seen == self._stamps_read:
-                return
-            self._stamps_read, before = seen, self.site
-            try:
-                site = self._read()
-                plan = self._plan(site, SiteRenames())
-            except InputError as error:
-                was, self.site_fault = self.site_fault, str(error)
-                if self.site_fault != was:
-                    self.publish([self.event("site_fault", reason=self.site_fault)])
-                return
-            self._apply(plan)
-            gone = [name for name in before.cameras if plan.renames.cameras.get(name, name) not in site.cameras]
+            if seen == self._stamps_seen and seen != self._stamps_read:
+                self._take_file(seen)
+
+    def _take_file(self, stamps: dict[Path, FileStamp]) -> None:
+        self._stamps_read, before = stamps, self.site
+        try:
+            site = self._read()
+            plan = self._plan(site, SiteRenames())
+        except InputError as error:
+            was, self.site_fault = self.site_fault, str(error)
+            if self.site_fault != was:
+                self.publish([self.event("site_fault", reason=self.site_fault)])
+            return
+        self._apply(plan)
+        gone = [name for name in before.cameras if plan.renames.cameras.get(name, name) not in site.cameras]
         if site != before:
             removed = f", which removed the camera{'s' * (len(gone) > 1)} {', '.join(gone)}" if gone else ""
             self.publish([self.event("edited", reason=f"the file was saved{removed}")])

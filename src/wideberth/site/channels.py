@@ -97,6 +97,11 @@ class Channel(Section):
     def max_age_s(self) -> float | None:
         return self.max_age_seconds or (FRESH_S if self.command else None)
 
+    @property
+    def usual_kinds(self) -> list[str]:
+        """What it sends when it has no `kinds`."""
+        return [name for name, kind in EVENT_KINDS.items() if self._is_usual(kind)]
+
     def wants(self, event: Event) -> bool:
         """A filter on cameras or zones passes the events that have none, such as a camera going offline."""
         return (

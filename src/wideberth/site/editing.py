@@ -19,7 +19,7 @@ from wideberth.site.variables import VARIABLE
 NEW_SITE = (
     "# A Wideberth site. The console writes to this file, and so can you: changes apply as you save.\nversion: 1\n"
 )
-
+ONLY_IN_FILE = "variables can be named only in the site file"
 
 ItemT = TypeVar("ItemT")
 
@@ -66,7 +66,7 @@ def edit_site(path: Path, patch: Patch, check: Callable[[Site], ItemT], renames:
     renames = renames or SiteRenames()
     named = {"patch": patch, "renames": vars(renames)}
     if any("${" in text for keys, value in _leaves(named) for text in (*keys, str(value))):
-        raise InputError("variables can be named only in the site file")
+        raise InputError(ONLY_IN_FILE)
     read_yaml(path)  # for its messages
     saved = path.read_bytes()
     text = _rename(_decode(saved, path), renames)
@@ -78,7 +78,9 @@ def edit_site(path: Path, patch: Patch, check: Callable[[Site], ItemT], renames:
         raise InputError(f"the site file would pass its limit of {MAX_DOCUMENT_BYTES // 1_000_000} MB")
     after = plain(new_yaml().load(text))
     for keys, _ in _protected(before) ^ _protected(after):
-        raise InputError(f"{'.'.join(keys)} is a command or holds a variable, so change it in the site file")
+        what = f"the {keys[2]} of '{keys[1]}'" if len(keys) > 2 else ".".join(keys)
+        cause = f"'{keys[1]}' is a command" if keys[-1] == "command" else f"{what} holds a variable"
+        raise InputError(f"{cause}, so change it in the site file")
     site = validate(Site, after, path)
     folder = path.parent
     old_secrets = read_secrets(folder)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_serializer, model_validator
 
 from wideberth.core.documents import Section
 from wideberth.core.errors import suggest
@@ -48,6 +48,14 @@ class Period(Section):
         if self.start_minute == self.end_minute:
             raise ValueError("`from` and `to` are the same; leave both out for the whole day")
         return self
+
+    @field_serializer("days")
+    def _as_names(self, days: frozenset[int]) -> list[str]:
+        return [DAYS[day][:3] for day in sorted(days)]
+
+    @field_serializer("start_minute", "end_minute")
+    def _as_clock(self, minute: int) -> str:
+        return f"{minute // 60:02}:{minute % 60:02}"
 
     def covers(self, day: int, minute: int) -> bool:
         if self.start_minute < self.end_minute:

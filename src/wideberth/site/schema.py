@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from wideberth.core.documents import Section
-from wideberth.core.errors import suggest
+from wideberth.core.errors import InputError, suggest
 from wideberth.site.camera import Camera, Name
 from wideberth.site.channels import Channel
 
@@ -22,9 +22,9 @@ MAX_CHANNELS = 100
 UNSAFE_IN_NAME = re.compile(r'[/\\:*?"<>|\x00-\x1f]|^\.')
 
 
-def _check_camera_name(name: str) -> str:
+def check_camera_name(name: str) -> str:
     if UNSAFE_IN_NAME.search(name):
-        raise ValueError(
+        raise InputError(
             "a camera's name becomes a file name, so it cannot start with a dot or hold / \\ : * ? \" < > |"
         )
     return name
@@ -39,7 +39,7 @@ class Storage(Section):
 
 class Site(Section):
     version: Literal[1] = 1
-    cameras: dict[Annotated[Name, AfterValidator(_check_camera_name)], Camera] = Field(
+    cameras: dict[Annotated[Name, AfterValidator(check_camera_name)], Camera] = Field(
         default_factory=dict, max_length=MAX_CAMERAS
     )
     notify: dict[Name, Channel] = Field(default_factory=dict, max_length=MAX_CHANNELS)

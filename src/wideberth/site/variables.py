@@ -53,6 +53,12 @@ def check_login(url: str) -> None:
         )
 
 
+def check_port(url: str) -> None:
+    found = re.match(r"\w+://(?:[^/?#]*@)?(?:[^/?#:@]*|\[[^/]*\]):(\d+)(?:[/?#]|$)", url)
+    if found and not (len(found[1]) <= 5 and 0 < int(found[1]) <= 65535):
+        raise InputError("not a valid host and port: a port is a number from 1 to 65535")
+
+
 def refuse_mistyped_url(source: str) -> None:
     """For a source that is no URL and names no file. As a path, it would be shown in full."""
     if re.match(r"\W*([a-zA-Z]{3,5}(:/|//|:\\)|[^\s/\\:]+:[^/\\].*@|\d+(\.\d+){3}[:/])", source):
