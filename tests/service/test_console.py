@@ -99,6 +99,7 @@ def test_a_phone_can_log_in_draw_by_keyboard_calibrate_and_disarm(page, camera, 
     page.keyboard.type("door")
     page.get_by_label("Point 2").press("Shift+ArrowLeft")
     button(page, "Calibrate").click()
+    button(page, "By measuring").click()
     click_on_picture(page, [(100, 100), (220, 100), (300, 220), (20, 220)], SIZE_PX)
     page.get_by_label("Metres from 1 to 2").fill("4")
     page.get_by_label("Metres from 2 to 3").fill("6")

@@ -3,45 +3,51 @@
 import { cameraPath, send } from "../api.js";
 import { h } from "../dom.js";
 import { cameraHealth, until } from "../feed.js";
-import { checkbox } from "../parts/controls.js";
+import { withChoices } from "../parts/choices.js";
+import { actionButton } from "../parts/controls.js";
 import { ask, go } from "../parts/dialogs.js";
 import { changeSource } from "../parts/source-dialog.js";
+import { folded, inputsAt, timeZones } from "./inputs.js";
 
-const SWITCHES = {
-  blur_people: "Blur people in every picture and clip",
-  tamper: "Warn if it is covered, turned or too dark",
-};
-
-export function sourceCard(name, isEditable) {
+export function sourceCard(name, isEditable, onNewSource) {
   async function remove() {
-    await send("DELETE", cameraPath(name));
+    await withChoices((choices) => send("DELETE", cameraPath(name), undefined, choices));
     await until(() => !cameraHealth(name));
     await go("#/");
   }
 
-  const confirmRemoval = () =>
-    ask(`Remove ${name}`, "Remove", remove, h("p", {}, "Its zones go with it. Its events and clips are kept."));
+  const warning = "Its zones go with it, and it leaves the channels' filters. Its events and clips are kept.";
+  const confirmRemoval = () => ask(`Remove ${name}`, "Remove", remove, h("p", {}, warning));
   return h(
     "section",
     { class: "card stack" },
     h("p", { class: "quiet" }, cameraHealth(name)?.source),
     isEditable
       ? [
-          h("button", { onclick: () => changeSource(name) }, "Change the address"),
+          actionButton({}, () => changeSource(name, onNewSource), "Change the address or password"),
           h("button", { class: "danger", onclick: confirmRemoval }, "Remove this camera"),
         ]
       : h("small", {}, "Its address holds a variable, so it is changed or removed in the site file."),
   );
 }
 
-export function switchesCard(editor) {
-  const { switches } = editor.draft;
-  const toggle = ([key, label]) => {
-    const onchange = ({ target }) => {
-      switches[key] = target.checked;
-      editor.moved();
-    };
-    return checkbox(label, { checked: switches[key], onchange });
-  };
-  return h("section", { class: "card stack" }, Object.entries(SWITCHES).map(toggle));
+export function settingsCard(editor) {
+  const [{ draft, plan }, input] = [editor, inputsAt(editor)];
+  const turn = (degrees, label) => h("button", { onclick: () => editor.change(() => draft.turn(degrees)) }, label);
+  return h(
+    "section",
+    { class: "card stack" },
+    input.text("name", { maxlength: 100 }, "Its history and the channels' filters follow a new name."),
+    h("div", { class: "row tabs" }, turn(-90, "Turn left"), turn(90, "Turn right")),
+    input.tick("blur_people"),
+    input.tick("tamper"),
+    folded(
+      "More settings",
+      input.number("offline_seconds", { placeholder: 5, min: 1, max: 120 }),
+      input.number("smallest_person_px", { placeholder: "learnt", min: 8 }, "A small one costs more CPU."),
+      input.tick("squeezed"),
+      draft.stored.is_recording &&
+        input.choice("time_zone", [["", "Unknown"], ...timeZones(plan.time_zone)], "Of the times in its files' names."),
+    ),
+  );
 }

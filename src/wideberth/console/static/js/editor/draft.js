@@ -1,98 +1,164 @@
-// A camera's settings while they are being edited, and the patch that would save them.
+// A camera's plan while it is being edited: undo, what would be saved, and taking in what others have saved.
 
-export const KINDS = {
-  zones: { label: "Zone", name: "zone", hint: "Click each corner of the place where no feet should be." },
-  lines: { label: "Line", name: "line", hint: "Click the two ends. People who cross it are counted each way." },
-  masks: { label: "Ignore mask", name: "mask", hint: "Click each corner. Whoever stands there is ignored." },
-  privacy_masks: {
-    label: "Privacy mask",
-    name: "private",
-    hint: "Click each corner. It is blacked out of every picture.",
-  },
+import { difference, merge, withIdsOf } from "./merge.js";
+import { AREA, freeName, isSameShape, kindOf, mover, newId, reframed, toPlan, toSettings, turnedSize } from "./plan.js";
+
+const MAX_UNDO = 200;
+const NEW_RULES = {
+  zones: { classes: ["person"], alarm_on_entry: true, sensitivity: "normal", allow: [] },
+  lines: { classes: ["person"], alarm: "never" },
 };
 
-const isMapping = (value) => value?.constructor === Object;
-
-/** The JSON merge patch from `before` to `after`, or undefined if there is none. */
-function difference(before, after) {
-  if (!isMapping(before) || !isMapping(after))
-    return JSON.stringify(before ?? null) === JSON.stringify(after ?? null) ? undefined : (after ?? null);
-  const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
-  const changes = [...new Set([...old.keys(), ...now.keys()])].map((key) => [
-    key,
-    difference(old.get(key), now.get(key)),
-  ]);
-  const real = changes.filter(([, change]) => change !== undefined);
-  return real.length ? Object.fromEntries(real) : undefined;
-}
-
 export class Draft {
-  /** Shapes that were drawn on a picture of another shape are stretched to this one, to be put right by hand. */
-  constructor({ settings, scheduled_zones }, pictureSize) {
-    const drawn = settings.frame_size ?? pictureSize;
-    this.isStretched = Math.abs(drawn[0] / drawn[1] / (pictureSize[0] / pictureSize[1]) - 1) > 0.02;
-    this.size = this.isStretched ? pictureSize : drawn;
-    this.saved = settings;
-    const fit = (point) =>
-      point.map((value, axis) => (this.isStretched ? Math.round((value * this.size[axis]) / drawn[axis]) : value));
-    const own = structuredClone(settings);
-    this.shapes = Object.keys(KINDS).flatMap((kind) =>
-      Object.entries(own[kind]).map(([name, value]) => {
-        const { polygon, ...rules } =
-          kind === "zones" ? value : { polygon: kind === "lines" ? [value.from, value.to] : value };
-        return {
-          kind,
-          name,
-          points: polygon.map(fit),
-          rules,
-          isScheduled: kind === "zones" && scheduled_zones.includes(name),
-        };
-      }),
-    );
-    this.ground = (own.ground ?? []).map(({ pixel, metres }) => ({ pixel: fit(pixel), metres }));
-    this.rectangle = own.ground_rectangle && {
-      ...own.ground_rectangle,
-      corners: own.ground_rectangle.corners.map(fit),
-      marks: own.ground_rectangle.marks.map(fit),
-    };
-    this.distancing = own.distancing && { ...own.distancing, area: own.distancing.area?.map(fit) };
-    this.switches = { blur_people: own.blur_people, tamper: own.tamper };
+  /** Whether the shapes were stretched to a picture of another shape, and must be put right by hand. */
+  isStretched = false;
+  #past = [];
+  #future = [];
+  #lastChange = null;
+  #switchedOff = {};
+
+  /** `stored` is what the API gives for the camera. */
+  constructor(name, stored, pictureSize) {
+    this.stored = stored;
+    this.base = { ...toPlan(stored.settings, pictureSize), name };
+    this.plan = structuredClone(this.base);
+  }
+
+  get(path) {
+    return path.reduce((node, key) => node?.[key], this.plan);
+  }
+
+  set(path, value) {
+    this.get(path.slice(0, -1))[path.at(-1)] = value;
+  }
+
+  /** Call before a change. Those with the same `key` in a row, such as the letters of a word, are undone as one. */
+  remember(key = null) {
+    if (key === null || key !== this.#lastChange)
+      this.#past = [...this.#past.slice(-MAX_UNDO), structuredClone(this.plan)];
+    [this.#lastChange, this.#future] = [key, []];
+  }
+
+  get canUndo() {
+    return this.#past.length > 0;
+  }
+
+  get canRedo() {
+    return this.#future.length > 0;
+  }
+
+  undo() {
+    this.#step(this.#past, this.#future);
+  }
+
+  redo() {
+    this.#step(this.#future, this.#past);
+  }
+
+  #step(from, to) {
+    if (!from.length) return;
+    to.push(this.plan);
+    [this.plan, this.#lastChange] = [from.pop(), null];
   }
 
   add(kind, points) {
-    let number = 1;
-    while (this.shapes.some((shape) => shape.name === `${KINDS[kind].name} ${number}`)) number += 1;
-    this.shapes.push({ kind, name: `${KINDS[kind].name} ${number}`, points, rules: {} });
-    return this.shapes.at(-1);
+    const id = kind === AREA ? AREA : newId();
+    const name = kind === AREA ? kindOf(kind).name : freeName(this.plan, kind, kindOf(kind).name);
+    this.plan.shapes[id] = { kind, name, points, ...structuredClone(NEW_RULES[kind]) };
+    return id;
   }
 
   get isCalibrated() {
-    return this.ground.length > 0 || !!this.rectangle;
+    return !!(this.plan.ground?.length || this.plan.ground_rectangle);
   }
 
-  /** What stands in the way of saving, if anything. */
+  /** Switches `distancing` or `near_miss`. It comes back with the settings that it had, even if they were saved away. */
+  switchRule(key, isOn, defaults) {
+    const { plan } = this;
+    const area = key === "distancing" ? plan.shapes[AREA]?.points : undefined;
+    if (!isOn) {
+      this.#switchedOff[key] = { frame_size: plan.size, rotate: plan.rotate, [key]: { ...plan[key], area } };
+      plan[key] = null;
+      if (area) delete plan.shapes[AREA];
+      return;
+    }
+    const kept = this.#switchedOff[key] ?? this.stored.switched_off[key];
+    const { area: keptArea, ...settings } = kept?.[key] ?? defaults;
+    plan[key] = settings;
+    if (keptArea) this.add(AREA, mover({ size: kept.frame_size ?? plan.size, rotate: kept.rotate }, plan)(keptArea));
+  }
+
+  turn(degrees) {
+    const rotate = (this.plan.rotate + degrees + 360) % 360;
+    this.plan = reframed(this.plan, { size: turnedSize(this.plan, rotate), rotate });
+  }
+
+  /** To the size of the pictures that the camera sends now. True if anything had to change. */
+  fitPicture(pictureSize) {
+    const size = turnedSize({ size: pictureSize, rotate: this.base.rotate }, this.plan.rotate);
+    if (isSameShape(size, this.plan.size)) return false;
+    this.#replace(reframed(this.plan, { size, rotate: this.plan.rotate }));
+    if (!this.stored.settings.frame_size)
+      this.base = reframed(this.base, { size: pictureSize, rotate: this.base.rotate });
+    return true;
+  }
+
+  /** What stands in the way of saving, as a path and a reason. The server judges the rest. */
   fault() {
-    const twin = this.shapes.find((a) => this.shapes.some((b) => a !== b && a.kind === b.kind && a.name === b.name));
-    if (twin) return `Two shapes are called “${twin.name}”`;
-    if (this.shapes.some((shape) => !shape.name)) return "Every shape needs a name";
-    if (this.ground.some(({ metres }) => metres.includes(null))) return "Every point on the ground needs its metres";
-    return null;
+    const shapes = Object.entries(this.plan.shapes);
+    for (const [id, { kind, name }] of shapes) {
+      if (name === this.base.shapes[id]?.name) continue;
+      const hasIt = ([other, shape]) => other !== id && shape.kind === kind && shape.name === name;
+      const noun = kindOf(kind).label.toLowerCase();
+      if (!name) return [["shapes", id, "name"], "It needs a name"];
+      if (shapes.some(hasIt)) return [["shapes", id, "name"], `Another ${noun} has this name`];
+      if (this.base.shapes[id] && Object.entries(this.base.shapes).some(hasIt))
+        return [
+          ["shapes", id, "name"],
+          `Another ${noun} is still saved under this name. Save first, and then rename it`,
+        ];
+    }
+    const blank = this.plan.ground?.findIndex(({ metres }) => metres.includes(null)) ?? -1;
+    if (blank < 0) return null;
+    return [["ground", blank, "metres", this.plan.ground[blank].metres.indexOf(null)], "Every point needs its metres"];
   }
 
-  patch() {
-    const value = ({ kind, points, rules }) =>
-      kind === "zones" ? { polygon: points, ...rules } : kind === "lines" ? { from: points[0], to: points[1] } : points;
-    const named = (kind) =>
-      Object.fromEntries(this.shapes.filter((shape) => shape.kind === kind).map((shape) => [shape.name, value(shape)]));
-    const patch = difference(this.saved, {
-      ...this.saved,
-      ...Object.fromEntries(Object.keys(KINDS).map((kind) => [kind, named(kind)])),
-      ...this.switches,
-      ground: this.ground.length ? this.ground : null,
-      ground_rectangle: this.ground.length ? null : this.rectangle,
-      distancing: this.isCalibrated ? this.distancing : null,
-    });
-    const isSizeSaved = this.saved.frame_size && !this.isStretched;
-    return patch && { ...(isSizeSaved ? {} : { frame_size: this.size }), ...patch };
+  /** The request that would save it, or null if nothing has changed. */
+  edit() {
+    const [base, renames] = [structuredClone(this.base), {}];
+    for (const [id, shape] of Object.entries(base.shapes)) {
+      const name = this.plan.shapes[id]?.name ?? shape.name;
+      if (name !== shape.name) renames[shape.kind] = { ...renames[shape.kind], [shape.name]: name };
+      shape.name = name;
+    }
+    const { name, ...patch } = difference(toSettings(base), toSettings(this.plan)) ?? {};
+    if (name === undefined && !Object.keys({ ...patch, ...renames }).length) return null;
+    if (Object.keys(patch).length && (!this.stored.settings.frame_size || "rotate" in patch))
+      patch.frame_size = this.plan.size;
+    return { revision: this.stored.revision, name, patch, renames };
+  }
+
+  /** Merges in what has been saved since. `settle(conflicts, plans)` gives a test for those in which theirs wins. */
+  async takeIn(stored, settle) {
+    const { base, plan } = this;
+    const saved = { ...toPlan(stored.settings, turnedSize(base, stored.settings.rotate)), name: base.name };
+    const rotate = plan.rotate === base.rotate ? saved.rotate : plan.rotate;
+    const isAsBefore = String(turnedSize(saved, base.rotate)) === String(base.size);
+    const frame = { size: turnedSize(isAsBefore ? plan : saved, rotate), rotate };
+    const theirs = withIdsOf(reframed(base, saved), saved);
+    const plans = [base, plan, theirs].map((one) => reframed(one, frame));
+    const { conflicts } = merge(...plans);
+    const merged = merge(...plans, conflicts.length ? await settle(conflicts, plans) : undefined).plan;
+    [this.stored, this.base] = [stored, theirs];
+    return this.#replace(merged);
+  }
+
+  /** True if that stretched the shapes. */
+  #replace(plan) {
+    const hasShapes = Object.keys(plan.shapes).length > 0 || this.isCalibrated;
+    const stretches = hasShapes && !isSameShape(turnedSize(this.plan, plan.rotate), plan.size);
+    this.isStretched ||= stretches;
+    [this.plan, this.#past, this.#future, this.#lastChange] = [plan, [], [], null];
+    return stretches;
   }
 }

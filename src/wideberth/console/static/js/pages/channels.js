@@ -1,63 +1,32 @@
-import { send } from "../api.js";
+import { get, send } from "../api.js";
 import { h, putIfChanged } from "../dom.js";
-import { onHealth } from "../feed.js";
-import { capital } from "../format.js";
-import { actionButton, chip, empty, facts, field, heading, select } from "../parts/controls.js";
-import { ask, openDialog } from "../parts/dialogs.js";
+import { health, onHealth } from "../feed.js";
+import { capital, duration } from "../format.js";
+import { kindName } from "../kinds.js";
+import { addChannel, channelPath, editChannel, WAYS } from "../parts/channel-dialog.js";
+import { actionButton, chip, empty, facts, heading } from "../parts/controls.js";
+import { ask } from "../parts/dialogs.js";
 import { icon } from "../parts/icons.js";
 import { toast } from "../parts/notices.js";
+import { keepFresh } from "../parts/refresh.js";
+import { may } from "../session.js";
 
-const WAYS = {
-  apprise: {
-    label: "Phone, chat or mail",
-    example: "ntfys://ntfy.sh/a-name-nobody-can-guess",
-    help: "For a phone, subscribe to a topic in the ntfy app and give ntfys://SERVER/TOPIC. Any Apprise URL works: tgram://, pover://, slack://, mailtos:// and more.",
-  },
-  mqtt: {
-    label: "MQTT and Home Assistant",
-    example: "mqtt://user:password@broker:1883",
-    help: "Home Assistant finds the cameras and zones by itself.",
-  },
-  webhook: { label: "Webhook", example: "https://example.org/alarms", help: "Each event is posted as signed JSON." },
-};
+const filterFacts = ({ kinds, cameras, zones, pictures, escalate_after_seconds: waitS }, way) => [
+  ["Events", kinds?.map(kindName).join(", ") ?? "The usual ones"],
+  ["Cameras", cameras?.join(", ") ?? "All"],
+  ["Zones", zones?.join(", ") ?? "All"],
+  ...(waitS ? [["When", `After ${duration(waitS)} unacknowledged`]] : []),
+  ...(way === "command" ? [] : [["Pictures", pictures ? "Sent" : "Not sent"]]),
+];
 
-function addChannel() {
-  const way = select(
-    { name: "way", onchange: explain },
-    Object.entries(WAYS).map(([name, { label }]) => [name, label]),
-  );
-  const address = h("input", {
-    name: "url",
-    required: true,
-    autocomplete: "off",
-    autocapitalize: "none",
-    spellcheck: "false",
-  });
-  const help = h("span");
-
-  function explain() {
-    [address.placeholder, help.textContent] = [WAYS[way.value].example, WAYS[way.value].help];
-  }
-
-  async function add(values) {
-    const { secret } = await send("POST", "/channels", values);
-    if (secret)
-      openDialog("The webhook's secret", [
-        h("p", {}, "Your receiver checks signatures with this. It is not shown again."),
-        h("code", {}, secret),
-      ]);
-  }
-
-  explain();
-  const name = h("input", { name: "name", required: true, maxlength: 100, placeholder: "my phone" });
-  ask("Add a channel", "Add", add, field("Name", name), field("Kind", way), field("Address", address, help));
-}
-
-function channelCard({ name, way, shown, fault, waiting, delivered }) {
-  const path = `/channels/${encodeURIComponent(name)}`;
-  const test = () => send("POST", `${path}/test`).then(() => toast(`The test reached ${name}`));
+function channelCard({ name, way, shown, fault, waiting, delivered }, stored, testButton) {
   const remove = () =>
-    ask(`Remove ${name}`, "Remove", () => send("DELETE", path), h("p", {}, "Warnings will no longer go there."));
+    ask(
+      `Remove ${name}`,
+      "Remove",
+      () => send("DELETE", channelPath(name)),
+      h("p", {}, "Warnings will no longer go there.", waiting > 0 && ` The ${waiting} that wait are dropped.`),
+    );
   const state = fault
     ? chip("alarm", "failing")
     : delivered
@@ -65,43 +34,69 @@ function channelCard({ name, way, shown, fault, waiting, delivered }) {
       : chip("unknown", "not yet tried");
   return h(
     "section",
-    { class: "card stack" },
+    { class: "card stack channel" },
     h("div", { class: "row apart" }, h("h2", {}, name), state),
     facts([
       ["Kind", WAYS[way]?.label ?? "Command"],
       ["To", shown],
-      ["Sent since the start", delivered],
+      ...(stored ? filterFacts(stored.settings, way) : []),
+      ["Delivered", delivered],
       ["Waiting", waiting],
     ]),
     fault && h("p", { class: "fault" }, capital(fault)),
     h(
       "div",
-      { class: "row apart" },
-      actionButton({}, test, "Send a test"),
-      way !== "command" && h("button", { class: "plain", onclick: remove }, "Remove"),
+      { class: "row" },
+      may("operator") && testButton,
+      may("administrator") && [
+        actionButton({}, () => editChannel(name), "Edit"),
+        stored?.url_is_editable && h("button", { class: "plain", onclick: remove }, "Remove"),
+      ],
     ),
   );
 }
 
 export function channelsPage(signal) {
   const list = h("div");
-  const add = (className) => h("button", { class: className, onclick: addChannel }, icon("add"), "Add a channel");
+  const add = (className) =>
+    may("administrator") && actionButton({ class: className }, addChannel, icon("add"), "Add a channel");
   const none = () =>
     empty(
       "Warnings go nowhere yet",
       "Add a channel, and alarms and blind cameras will reach you when nobody is looking at this page.",
       add("primary"),
     );
-  onHealth(
-    ({ channels }) =>
-      putIfChanged(list, channels, () =>
-        channels.length ? h("div", { class: "cards" }, channels.map(channelCard)) : none(),
-      ),
-    signal,
-  );
+  let stored = [];
+  const testButtons = new Map(); // kept, so that one stays busy while its card is built anew
+
+  function card(channel) {
+    const { name } = channel;
+    const test = () => send("POST", `${channelPath(name)}/test`).then(() => toast(`The test reached ${name}`));
+    if (!testButtons.has(name)) testButtons.set(name, actionButton({}, test, "Send a test"));
+    return channelCard(
+      channel,
+      stored.find((one) => one.name === name),
+      testButtons.get(name),
+    );
+  }
+
+  function show() {
+    const channels = health?.channels;
+    if (!channels) return;
+    putIfChanged(list, [channels, stored], () =>
+      channels.length ? h("div", { class: "cards" }, channels.map(card)) : none(),
+    );
+  }
+
+  const { fault } = keepFresh(async (loading) => {
+    stored = await get("/channels", {}, loading);
+    show();
+  }, signal);
+  onHealth(show, signal);
   return [
     heading("Warnings", add()),
+    fault,
     list,
-    h("p", { class: "quiet" }, "A siren's command, and filters by kind, camera or zone, are set in the site file."),
+    h("p", { class: "quiet" }, "A siren's command is added in the site file. Its filters can then be edited here."),
   ];
 }

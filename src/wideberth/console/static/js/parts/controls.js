@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { capital } from "../format.js";
+import { clearBeside, showBeside } from "./field-faults.js";
 import { clearFault, showFault } from "./notices.js";
 
 let lastId = 0;
@@ -67,11 +68,12 @@ export function form(action, submit, ...fields) {
 
   async function onsubmit(event) {
     event.preventDefault();
+    clearBeside(event.target);
     [fault.textContent, button.textContent, button.disabled] = ["", "One moment…", true];
     try {
       await submit(Object.fromEntries(new FormData(event.target)));
     } catch (error) {
-      fault.textContent = capital(error.message);
+      if (error.name !== "AbortError" && !showBeside(event.target, error)) fault.textContent = capital(error.message);
     }
     [button.textContent, button.disabled] = [action, false];
   }

@@ -1,36 +1,71 @@
-// Adding a camera, or giving one another address.
+// Adding a camera, or giving one another address or login.
 
-import { cameraPath, send } from "../api.js";
+import { cameraPath, get, send } from "../api.js";
 import { h } from "../dom.js";
 import { cameraHealth, until } from "../feed.js";
 import { editorLink } from "../links.js";
+import { withChoices } from "./choices.js";
 import { checkbox, field } from "./controls.js";
 import { ask, go } from "./dialogs.js";
 import { icon } from "./icons.js";
 import { toast } from "./notices.js";
 
-const VERBATIM = { autocomplete: "off", autocapitalize: "none", spellcheck: "false" };
+export const VERBATIM = { autocomplete: "off", autocapitalize: "none", spellcheck: "false" };
 
-const sourceFields = () => [
-  field(
-    "Address",
-    h("input", { name: "source", required: true, placeholder: "rtsp://192.0.2.10:554/stream", ...VERBATIM }),
-    "An RTSP or HTTP URL, or a device such as /dev/video0.",
-  ),
-  h(
-    "div",
-    { class: "row top-aligned" },
-    field("User", h("input", { name: "user", ...VERBATIM })),
-    field("Password", h("input", { name: "password", type: "password", autocomplete: "new-password" })),
-  ),
-  checkbox("Save it even if it does not answer now", { name: "unchecked" }),
-];
+const hostOf = (url) => url.match(/^\w+:\/\/(?:[^/]*@)?([^/?]+)/)?.[1];
 
-const request = ({ unchecked, ...values }) => ({ ...values, probe: !unchecked });
+/** `saved` is what `/source` gives. */
+function sourceFields(saved = { clip_source: "" }) {
+  const address = h("input", {
+    name: "source",
+    required: true,
+    value: saved.source,
+    placeholder: "192.0.2.10",
+    ...VERBATIM,
+  });
+  const clips = h("input", { name: "clip_source", value: saved.clip_source, placeholder: "none", ...VERBATIM });
+  const sharedHost = saved.clip_source && hostOf(saved.clip_source) === hostOf(saved.source) && hostOf(saved.source);
+
+  function moveClipsAlong() {
+    if (sharedHost && hostOf(address.value))
+      clips.value = saved.clip_source.replace(sharedHost, () => hostOf(address.value));
+  }
+
+  address.addEventListener("input", moveClipsAlong);
+  clips.addEventListener("input", () => address.removeEventListener("input", moveClipsAlong));
+  const password = { type: "password", autocomplete: "new-password", placeholder: saved.has_password && "unchanged" };
+  return [
+    field(
+      "Address",
+      address,
+      "Its IP address or name is enough if it speaks ONVIF. Or give a stream's URL (rtsp://…), or a device such as /dev/video0.",
+    ),
+    h(
+      "div",
+      { class: "row top-aligned" },
+      field("User", h("input", { name: "user", value: saved.user, ...VERBATIM })),
+      field("Password", h("input", { name: "password", ...password })),
+    ),
+    h(
+      "details",
+      { open: !!saved.clip_source },
+      h("summary", {}, "More"),
+      h(
+        "div",
+        { class: "stack" },
+        saved.clip_source !== null &&
+          field("Main stream, for clips", clips, "A larger stream of the same view. ONVIF finds it by itself."),
+        checkbox("Save it even if it does not answer now", { name: "unchecked" }),
+      ),
+    ),
+  ];
+}
+
+const request = ({ unchecked, ...values }, choices) => ({ ...values, ...choices, probe: !unchecked });
 
 export function addCameraButton(className) {
   async function add(values) {
-    const { name } = await send("POST", "/cameras", request({ ...values, name: values.name.trim() }));
+    const { name } = await withChoices((choices) => send("POST", "/cameras", request(values, choices)));
     await until(() => cameraHealth(name));
     await go(editorLink(name));
   }
@@ -41,7 +76,16 @@ export function addCameraButton(className) {
   return h("button", { class: className, onclick }, icon("add"), "Add a camera");
 }
 
-export function changeSource(name) {
-  const change = (values) => send("PUT", `${cameraPath(name)}/source`, request(values)).then(() => toast("Saved"));
-  ask(`The address of ${name}`, "Connect", change, sourceFields());
+/** `onSaved` is called once the dialog has closed. */
+export async function changeSource(name, onSaved) {
+  const path = `${cameraPath(name)}/source`;
+
+  async function change(values) {
+    await withChoices((choices) => send("PUT", path, { ...request(values, choices), keep_password: true }));
+    dialog.close();
+    toast("Saved");
+    onSaved();
+  }
+
+  const dialog = ask(`Connect to ${name}`, "Connect", change, sourceFields(await get(path)));
 }

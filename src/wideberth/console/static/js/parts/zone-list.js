@@ -1,12 +1,14 @@
 // A camera's zones, with the buttons that arm and disarm them.
 
-import { cameraPath, send } from "../api.js";
+import { cameraPath, get, send } from "../api.js";
 import { h, putIfChanged } from "../dom.js";
 import { cameraHealth, onHealth } from "../feed.js";
 import { clock, day } from "../format.js";
 import { may } from "../session.js";
 import { actionButton, chip, field, select } from "./controls.js";
 import { ask } from "./dialogs.js";
+import { keepFresh } from "./refresh.js";
+import { scheduleWords } from "./schedule.js";
 
 const LENGTHS = [
   [5, "5 minutes"],
@@ -23,9 +25,10 @@ function disarm(name, zone) {
   ask(`Disarm ${zone ?? "every zone"}`, "Disarm", submit, length);
 }
 
-function zoneRow(name, zone) {
+function zoneRow(name, zone, schedule) {
   const [state, action] = [h("div", { class: "row" }), h("div", { hidden: !may("operator") })];
-  const element = h("div", { class: "row apart" }, h("div", { class: "field" }, h("h3", {}, zone), state), action);
+  const about = [h("h3", {}, zone), state, schedule && h("small", {}, scheduleWords(schedule))];
+  const element = h("div", { class: "row apart" }, h("div", { class: "field" }, about), action);
   const arm = () => send("POST", `${cameraPath(name)}/arm`, { zone });
 
   function show({ status, occupancy, disarmed_until_unix_s: untilS }) {
@@ -44,14 +47,15 @@ function zoneRow(name, zone) {
 
 export function zoneList(name, signal) {
   const list = h("section", { class: "card stack" });
-  let rows = [];
-  onHealth(() => {
+  let [rows, rules] = [[], {}];
+
+  function show() {
     const zones = cameraHealth(name)?.zones ?? [];
     putIfChanged(
       list,
-      zones.map((zone) => zone.name),
+      zones.map((zone) => [zone.name, rules[zone.name]?.schedule]),
       () => {
-        rows = zones.map((zone) => zoneRow(name, zone.name));
+        rows = zones.map((zone) => zoneRow(name, zone.name, rules[zone.name]?.schedule));
         const all =
           zones.length > 1 &&
           may("operator") &&
@@ -65,6 +69,14 @@ export function zoneList(name, signal) {
       },
     );
     zones.forEach((zone, index) => rows[index].show(zone));
-  }, signal);
+  }
+
+  async function loadRules(loading) {
+    rules = (await get(cameraPath(name), {}, loading)).settings.zones;
+    show();
+  }
+
+  keepFresh(loadRules, signal, { soonMs: 5000 });
+  onHealth(show, signal);
   return list;
 }
