@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,16 @@ SAMPLE_S = 5
 FLAP_SAMPLES, UP_SAMPLES = 5, 3
 
 
-def usage(pid: int) -> tuple[float, int, int]:
-    """Resident megabytes, threads and open files."""
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    return int(status["VmRSS"].split()[0]) / 1024, int(status["Threads"]), len(list(Path(f"/proc/{pid}/fd").iterdir()))
+def usage(pid: int) -> np.ndarray:
+    """Resident megabytes, threads and open files, of a process and its workers together."""
+    folder = Path(f"/proc/{pid}")
+    status = dict(line.split(":", 1) for line in (folder / "status").read_text().splitlines())
+    own = int(status["VmRSS"].split()[0]) / 1024, int(status["Threads"]), len(list((folder / "fd").iterdir()))
+    children = []
+    for path in folder.glob("task/*/children"):
+        with suppress(OSError):  # the thread has just ended
+            children += path.read_text().split()
+    return np.sum([own, *(usage(int(child)) for child in children)], axis=0)
 
 
 def main() -> None:
