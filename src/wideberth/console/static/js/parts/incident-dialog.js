@@ -176,8 +176,9 @@ class IncidentDialog {
   async #goOn() {
     await this.#fresh.refresh();
     if (this.#dialog.signal.aborted) return;
-    const { steps, around } = this.#at;
-    if (steps.some(isOpen)) this.#select(steps.find(isOpen));
+    const { incident, steps, around } = this.#at;
+    const open = steps.filter(isOpen);
+    if (open.length) this.#select(open.find(({ event }) => event.id === incident.focus.event.id) ?? open[0]);
     else if (around[1] && document.querySelector("main [data-in-order]")) await this.#turnTo(around[1]);
     else this.#dialog.close();
   }
