@@ -17,10 +17,21 @@ export function player(signal) {
   // Stretched, since a clip from a second stream may squeeze the same view into another shape.
   const marks = svg("svg", { preserveAspectRatio: "none", "aria-hidden": "true" });
   const screen = h("div", { class: "picture player" }, image, video, marks);
-  let shown = {};
+  let [shown, isHeld] = [{}, false];
 
   const setRatio = (width, height) => height && screen.style.setProperty("--ratio", width / height);
-  const play = () => video.play().catch(() => {}); // a phone that is saving power waits for a tap
+
+  function play() {
+    isHeld = false;
+    video.play().catch(() => {}); // a phone that is saving power waits for a tap
+  }
+
+  /** At its end the video is paused for a moment before it starts again, and that must not be taken for a pause. */
+  function togglePause() {
+    if (video.paused && (isHeld || !video.ended)) return play();
+    isHeld = true;
+    video.pause();
+  }
 
   function playFromStart() {
     video.currentTime = Math.max(shown.clip.at_s - LEAD_IN_S, 0);
@@ -62,7 +73,7 @@ export function player(signal) {
 
   video.muted = true;
   video.addEventListener("loadedmetadata", () => setRatio(video.videoWidth, video.videoHeight));
-  video.addEventListener("ended", playFromStart);
+  video.addEventListener("ended", () => isHeld || playFromStart());
   video.addEventListener("error", () => shown.clip && showSnapshot("Its clip cannot be played here."));
   // The box is where they were at the event, so it is drawn faintly at other times.
   video.addEventListener("timeupdate", () => {
@@ -73,6 +84,6 @@ export function player(signal) {
   return {
     element: put(h("div", { class: "stack" }), screen, note),
     show,
-    togglePause: () => (video.paused ? play() : video.pause()),
+    togglePause,
   };
 }
