@@ -109,6 +109,18 @@ def test_each_alert_is_given_the_clip_that_shows_it_and_none_before_that_exists(
     assert media.clips_showing("one", events) == expected
 
 
+def test_a_spoilt_view_ends_when_it_clears_changes_or_is_no_longer_watched(site):
+    start_s = time.time() - 7200
+    for after_s, reason in ((0, "covered"), (180, "moved")):
+        add_incident(site.service, happening(start_s + after_s, "tamper", "roof", zone=None, reason=reason))
+    site.service.publish([happening(start_s + 780, "stopped", "", zone=None)])
+    assert site.service.store.writer.catch_up(60)
+    assert [one["event"]["text"] for one in site.api.read("/api/incidents", camera="roof")] == [
+        "The camera's view was moved for 10 min, until Wideberth stopped",
+        "The camera's view was covered for 3 min",
+    ]
+
+
 def test_a_trial_gives_the_past_week_newest_first_and_saves_nothing(site):
     now_s, before = time.time(), site.site.read_text()
     log_walks(site.data, "gate", [now_s - days * 86_400 for days in (8, 5, 2)])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wideberth.core.event import Event
-from wideberth.core.kinds import EVENT_KINDS, kinds_of
+from wideberth.core.kinds import kinds_of
 from wideberth.core.wording import duration_text, sentence
 from wideberth.service.service import Service
 from wideberth.store.alerts import Alert
@@ -84,7 +84,7 @@ def outcome(event: Event, ending: Event | None) -> str:
     """As `sentence`, but an outage that is over is told in the past, with its length."""
     if not ending:
         return sentence(event)
-    is_exact = ending.kind == EVENT_KINDS[event.kind].ended_by
+    is_exact = ending.camera == event.camera
     length = duration_text((is_exact and ending.duration_s) or ending.unix_s - event.unix_s)
     state, colon, cause = sentence(event).replace(" is ", " was ", 1).partition(":")
     return f"{state} for {length}{'' if is_exact else ', until Wideberth stopped'}{colon}{cause}"

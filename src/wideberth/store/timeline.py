@@ -69,18 +69,19 @@ class Timeline:
         return _incident(rows[0]) if rows else None
 
     def ending(self, incident: Incident) -> Event | None:
-        """For an outage or the like that is over: the event that ended it, or that with which watching stopped."""
+        """For an outage or the like that is over: the event that ended it, replaced it, or stopped the watching."""
         lead = incident.lead
         if not (kind := EVENT_KINDS[lead.kind].ended_by):
             return None
         firsts = []
-        for wanted, own in ((Filter(lead.camera, (kind,)), incident.id), (Filter("", ("stopped", "started")), None)):
+        for wanted in (Filter(lead.camera, (kind, lead.kind)), Filter("", ("stopped", "started"))):
             topics, values = wanted.topics()
             query = (
                 f"SELECT {NAMED_JSON} FROM events INDEXED BY events_by_topic WHERE {topics} AND unix_s >= ?"
-                " AND json_extract(json, '$.incident') IS ? ORDER BY unix_s LIMIT 1"
+                " AND id != ? ORDER BY unix_s LIMIT 1"
             )
-            firsts += [Event.from_json(text) for (text,) in self._database.rows(query, *values, incident.unix_s, own)]
+            rows = self._database.rows(query, *values, incident.unix_s, lead.id)
+            firsts += [Event.from_json(text) for (text,) in rows]
         return min(firsts, key=lambda event: event.unix_s, default=None)
 
     def places(self) -> dict[str, list[str]]:

@@ -9,7 +9,6 @@ import pytest
 from service.browsing import DESKTOP, PHONE, button, fits_the_screen, open_page, open_tab
 from service.history import add_incident, happening, log_walks, reviewing, watch_three_visits
 from service.parts import wait_for
-from service.stage import SIZE_PX, ZONE
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.slow
@@ -139,17 +138,10 @@ def test_a_run_is_reviewed_in_order_with_one_key_for_each_incident(tmp_path, bro
 def test_a_zone_is_tried_on_the_past_week(site, add_camera, phone):
     gate = add_camera()
     log_walks(site.data, gate.name, [time.time() - days * 86_400 for days in (5, 2)])
-    phone.goto(f"{site.api.url}/#/health")
-    expect(phone.locator("h1")).to_have_text("Health")
-    shape = {
-        "name": "ramp",
-        "frame_size": SIZE_PX,
-        "zone": {"polygon": ZONE, "warn_seconds": 0, "loiter_seconds": None},
-    }
-    phone.evaluate(
-        "async (args) => (await import('/static/js/parts/trial.js')).tryOnPastWeek(...args)", [gate.name, shape]
-    )
+    phone.goto(f"{site.api.url}/#/edit/{gate.name}")
+    phone.get_by_role("button", name=re.compile("^pit")).tap()
+    button(phone, "Try on the past week").tap()
     expect(phone.locator("dialog footer")).to_contain_text(re.compile("Entries: 2.*what it would have raised"))
-    expect(phone.locator(".dot")).to_have_count(2)
-    phone.get_by_role("button", name="Someone entered ramp").last.tap()
+    expect(phone.locator(".dot.intrusion")).to_have_count(2)
+    phone.get_by_role("button", name="Someone entered pit").last.tap()
     expect(phone.locator(".trial .culprit")).to_be_visible()

@@ -21,21 +21,20 @@ function doubt(camera, shownAgeS) {
   return shownAgeS > STALE_S ? ["offline", "Not live", old(shownAgeS)] : null;
 }
 
-/** `layer` is shown instead of the overlay, and `onMap` is given the bird's-eye map of each frame. */
-export function liveView(name, signal, { intervalMs = 200, layer, onMap } = {}) {
+/** `onMap` is given the bird's-eye map of each frame. */
+export function liveView(name, signal, { intervalMs = 200, onMap } = {}) {
   const [image, marks, veil] = [
     h("img", { alt: `The view from ${name}` }),
     svg("svg", { "aria-hidden": "true" }),
     h("div", { class: "veil" }),
   ];
-  const element = h("div", { class: "picture" }, image, layer ?? marks, veil);
+  const element = h("div", { class: "picture" }, image, marks, veil);
   let [view, shownMs, onScreen] = [null, null, false];
 
   function draw() {
     const camera = cameraHealth(name);
     const [width, height] = view?.size_px ?? camera?.size_px ?? [16, 9];
     element.style.setProperty("--ratio", width / height);
-    if (layer) return;
     const why = doubt(camera, view && (Date.now() - shownMs) / 1000);
     element.classList.toggle("blind", !!why);
     putIfChanged(veil, why, () =>
