@@ -1,10 +1,13 @@
 """Adding a camera by what an installer types, and changing it."""
 
+import hashlib
 import socket
+import ssl
 from datetime import timedelta
 from urllib.parse import quote
 
 import pytest
+import trustme
 from service.onvif_camera import OnvifCamera, Profile
 from service.parts import RtspServer, free_port
 from service.stage import film, picture
@@ -67,6 +70,21 @@ def test_a_wrong_onvif_login_is_laid_at_its_field(stack, streams, tmp_path, prof
     camera = onvif(stack, streams, profile_t=profile_t)
     assert refusal(tmp_path, camera.host, user=USER, password="hunter22")[0] == "password"
     assert refusal(tmp_path, camera.host)[0] == "user"
+
+
+def test_over_tls_nothing_is_sent_to_a_changed_certificate_until_it_is_accepted(stack, streams, tmp_path):
+    camera, context = onvif(stack, streams), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    camera._server.socket = context.wrap_socket(camera._server.socket, server_side=True)
+    address, (first, second) = f"https://{camera.host}/onvif/device_service", map(trustme.CA().issue_cert, "ab")
+    first.configure_cert(context)
+    assert connect(Typed(address, USER, PASSWORD, probe=False), tmp_path).keys["clip_source"].endswith("/main")
+    second.configure_cert(context)
+    camera.heard = b""
+    assert "certificate has changed" in refusal(tmp_path, address, user=USER, password=PASSWORD)[1]
+    assert (camera.heard, refusal(tmp_path, address, certificate="abc")[0]) == (b"", "certificate")
+    sha256 = hashlib.sha256(ssl.PEM_cert_to_DER_cert(second.cert_chain_pems[0].bytes().decode())).hexdigest()
+    typed = Typed(address, USER, PASSWORD, certificate=f"sha256:{sha256}", probe=False)
+    assert connect(typed, tmp_path).keys["certificate"] == sha256
 
 
 def test_a_recorder_asks_which_of_its_views_is_meant(stack, streams, tmp_path):

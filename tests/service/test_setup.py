@@ -5,12 +5,15 @@ import random
 import numpy as np
 import pytest
 from service.parts import wait_for
-from service.running import camera_keys, webhook
+from service.running import camera_keys, webhook, write_site
 from service.stage import INSIDE, SIZE_PX, ZONE, MjpegCamera, picture
 
 from wideberth.site.camera import Camera
+from wideberth.site.editing import edit_site
+from wideberth.site.filters import without_zones
 from wideberth.site.load import load_site
 from wideberth.site.reframing import reframed
+from wideberth.site.schema import Site
 from wideberth.site.secrets import read_secrets
 
 TRIANGLE = [[10, 10], [90, 10], [90, 90]]
@@ -53,6 +56,8 @@ def test_refusals_name_their_field_in_plain_words_and_change_nothing(camera, ser
         ("PATCH", "/channels/hook", {"group_seconds": 9999}, ["group_seconds"]),
         ("PATCH", "/cameras/gate", {"zones": {"pit": {"warn_seconds": 31}}}, ["zones", "pit", "warn_seconds"]),
         ("PATCH", "/cameras/gate", {"zones": {" ": {"polygon": TRIANGLE}}}, ["zones", " "]),
+        ("PATCH", "/cameras/gate", {"model": "other.onnx"}, ["model"]),
+        ("PATCH", "/storage", {"keep_days": 0}, ["keep_days"]),
         ("POST", "/cameras/gate/rename", {"name": ".."}, ["name"]),
     ]
     for method, path, body, field in cases:
@@ -60,6 +65,9 @@ def test_refusals_name_their_field_in_plain_words_and_change_nothing(camera, ser
         assert (answer.status_code, answer.json().get("field")) == (400, field), (body, answer.text)
         assert not any(words in answer.text for words in ("site.yaml", "should", "[key]"))
     assert running.site.read_text() == before
+    running.site.write_text(before.replace('"polygon"', '"warn_seconds": 99, "polygon"'))
+    answer = running.api.patch("/api/cameras/gate", json={"tamper": False}).json()
+    assert ("site file must be put right first" in answer["detail"], "field" in answer) == (True, False)
 
 
 def test_a_rule_in_metres_leaves_the_whole_picture_alarming_and_its_settings_outlive_switching_off(camera, serve):
@@ -73,6 +81,21 @@ def test_a_rule_in_metres_leaves_the_whole_picture_alarming_and_its_settings_out
     api.patch("/api/cameras/gate", json={"distancing": None}).raise_for_status()
     api.post("/api/cameras/gate/rename", json={"name": "door"}).raise_for_status()
     assert api.read("/api/cameras/door")["switched_off"]["distancing"]["distancing"] == distancing
+
+
+def test_clearing_a_rules_last_setting_leaves_the_rule_on(tmp_path):
+    site = write_site(tmp_path, {"gate": camera_keys("a.mp4", ground=GROUND, distancing={"min_metres": 3})})
+    cleared = {"distancing": {"min_metres": None}, "near_miss": {"min_km_h": None}}
+    camera = edit_site(site, {"cameras": {"gate": cleared}}, lambda site: site.cameras["gate"])
+    assert (camera.distancing.min_metres, camera.near_miss.min_km_h) == (2, 5)
+
+
+def test_a_filter_follows_a_rename_and_a_removal_in_one_edit():
+    cameras = {"gate": camera_keys("a", zones={name: {"polygon": ZONE} for name in ("pit", "bay", "ramp")})}
+    channel = {"command": ["siren"], "zones": ["pit", "bay", "ramp"]}
+    site = Site(cameras=cameras | {"yard": camera_keys("b")}, notify={"siren": channel})
+    patch = without_zones(site, "gate", ["ramp"], {"pit": "hole", "bay": "dock"}, None)
+    assert patch == {"notify": {"siren": {"zones": ["pit", "hole", "dock"]}}}, "the yard still has a pit"
 
 
 def test_what_is_removed_leaves_the_filters_and_no_channel_is_widened_unasked(camera, serve, receiver):

@@ -26,6 +26,7 @@ from wideberth.console.routes import (
     report,
     session,
     statistics,
+    storage,
     stream,
     timeline,
     trial,
@@ -69,6 +70,7 @@ def create_app(context: Context, hosts: Hosts) -> FastAPI:
         statistics,
         report,
         channels,
+        storage,
         stream,
         monitoring,
     ):

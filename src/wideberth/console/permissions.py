@@ -57,6 +57,8 @@ _ROUTES: dict[Role, tuple[str, ...]] = {
         "POST /api/cameras/{name}/calibrate",
         "POST /api/channels",
         "PATCH /api/channels/{name}",
+        "GET /api/storage",
+        "PATCH /api/storage",
         "DELETE /api/channels/{name}",
         "POST /api/channels/{name}/rename",
         "GET /api/accounts",

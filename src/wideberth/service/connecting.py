@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
+from pydantic import ValidationError
+
+from wideberth.core.documents import in_plain_words
 from wideberth.core.errors import FieldError, InputError, faults_of_field
-from wideberth.core.redaction import HIDDEN, MIN_SECRET_LENGTH, remember_secret
+from wideberth.core.redaction import HIDDEN, MIN_SECRET_LENGTH
 from wideberth.site.camera import Camera
 from wideberth.site.editing import ONLY_IN_FILE, Hidden, is_editable
 from wideberth.site.rewrite import Patch
@@ -34,6 +37,8 @@ class Typed:
     keep_password: bool = False
     clip_source: str | None = None
     """None leaves it as it is, and an empty one removes it."""
+    certificate: str | None = None
+    """Likewise."""
     view: str | None = None
     probe: bool = True
 
@@ -91,14 +96,25 @@ def as_typed(camera: Camera, folder: Path) -> dict[str, object]:
         "user": source and source.user,
         "has_password": bool(source and source.password),
         "clip_source": clips and clips.shown,
+        "certificate": camera.certificate,
     }
 
 
 def connect(typed: Typed, folder: Path, camera: Camera | None = None) -> Connected:
     """`camera` is the one whose source this replaces. Nothing is saved."""
     folder, camera = folder.resolve(), camera or Camera(source="-")
+    if typed.certificate is None:
+        return _connect(typed, folder, camera)
+    try:
+        keys = {"certificate": Camera(source="-", certificate=typed.certificate.strip() or None).certificate}
+    except ValidationError as error:
+        raise FieldError(in_plain_words(error.errors()[0]), ["certificate"]) from None
+    connected = _connect(typed, folder, camera.model_copy(update=keys))
+    return replace(connected, keys=connected.keys | keys)
+
+
+def _connect(typed: Typed, folder: Path, camera: Camera) -> Connected:
     old, old_clips = (_saved(text or "", folder) or _Url("") for text in (camera.source, camera.clip_source))
-    remember_secret(typed.password)
     with faults_of_field("source"):
         text = typed.source.strip()
         is_host = bool(HOST.fullmatch(text)) and not _may_be_local(text, folder)

@@ -12,12 +12,14 @@ from typing import Any, Literal
 import numpy as np
 
 from wideberth.core.errors import ChoiceError, FieldError, InputError, faults_of_field, suggest
+from wideberth.perception.detect.detector import BUNDLED
 from wideberth.runtime.handle import zone_names
 from wideberth.runtime.messages import AcceptView
 from wideberth.service.connecting import Typed, connect
 from wideberth.service.operator import NotFoundError, Operator
 from wideberth.site.camera import Camera
 from wideberth.site.editing import Hidden, SiteRenames, renamed
+from wideberth.site.filters import Emptied, without_camera, without_zones
 from wideberth.site.reframing import reframed
 from wideberth.site.rewrite import Patch
 from wideberth.site.scene import WHOLE_PICTURE, is_same_shape, is_squeezed_from
@@ -27,21 +29,22 @@ SHAPE_KEYS = ("zones", "lines", "masks", "privacy_masks")
 RULES_IN_METRES = ("distancing", "near_miss")
 EDITABLE_KEYS = (
     *("frame_size", *SHAPE_KEYS, "ground", "ground_rectangle", *RULES_IN_METRES),
-    *("rotate", "squeezed", "time_zone", "blur_people", "tamper", "smallest_person_px", "offline_seconds"),
+    *("model", "rotate", "squeezed", "time_zone", "blur_people", "tamper", "smallest_person_px", "offline_seconds"),
 )
-"""Not `model`, which names a file to load."""
 MAX_NAME_LENGTH = 100
 SETUP_S = 900.0
 SWITCHED_OFF_SETTING = "switched_off_rules"
 
 Shapes = Literal["zones", "lines"]
 OtherShape = Literal["squeezed", "stretch"]
-Emptied = Literal["remove", "widen"]
-"""What becomes of a channel whose filter names nothing but what is being removed."""
 
 
 class ChangedMeanwhileError(InputError):
     pass
+
+
+def bundled_models() -> list[str]:
+    return sorted(path.stem for path in BUNDLED.glob("*.onnx"))
 
 
 def settings_of(camera: Camera) -> dict[str, Any]:
@@ -110,19 +113,21 @@ class Setup:
             camera = self.operator.camera(name).spec.camera
             if revision not in (None, revision_of(camera)):
                 raise ChangedMeanwhileError("the camera has been changed since these settings were read")
-            new_name = name if new_name is None or name in (new_name, new_name.strip()) else new_name
-            new_name = name if new_name == name else self._free_camera_name(new_name)
+            if "model" in patch and not {camera.model, str(patch["model"] or "person")} <= set(bundled_models()):
+                raise FieldError("a model of your own names a file to load, so it cannot be changed here", ["model"])
+            is_renamed = new_name is not None and name not in (new_name, new_name.strip())
+            new_name = self._free_camera_name(new_name or "") if is_renamed else name
             patch, renames = _with_clean_names(camera, patch, renames)
             said = [f"'{old}' is now '{new}'" for names in renames.values() for old, new in names.items()]
-            said += [f"the camera '{name}' is now '{new_name}'"] * (new_name != name)
+            said += [f"the camera '{name}' is now '{new_name}'"] * is_renamed
             said += [key.replace("_", " ") for key in patch]
             if not said:
                 return name
             patch = self._with_whole_picture(name, self._with_shapes_turned(name, patch))
             gone = {zone for zone, keys in _entries(patch, "zones").items() if keys is None}
             whole = {"cameras": {new_name: patch}} if patch else {}
-            whole |= self._filters_without(name, gone, emptied, renames.get("zones", {}))
-            self._edit(whole, SiteRenames({name: new_name} if new_name != name else {}, shapes={name: renames}))
+            whole |= without_zones(service.site, name, gone, renames.get("zones", {}), emptied)
+            self._edit(whole, SiteRenames({name: new_name} if is_renamed else {}, shapes={name: renames}))
             self._note_switched_off(name, new_name, camera)
             if self.operator.camera(new_name).spec.camera.rotate != camera.rotate:
                 self.operator.camera(new_name).send(AcceptView())  # or it would be taken for tampering
@@ -144,7 +149,7 @@ class Setup:
     def remove_camera(self, name: str, emptied: Emptied | None = None) -> None:
         with self.operator.service.editing():
             camera = self.operator.camera(name).spec.camera
-            self._edit({"cameras": {name: None}} | self._filters_without(name, None, emptied, {}))
+            self._edit({"cameras": {name: None}} | without_camera(self.operator.service.site, name, emptied))
             self._note_switched_off(name, None, camera)
         self.operator.log("edited", name, reason="the camera was removed")
 
@@ -178,12 +183,20 @@ class Setup:
             self._edit({"notify": {name: None}})
         self.operator.log("edited", reason=f"the channel '{name}' was removed")
 
+    def change_storage(self, keys: Patch) -> None:
+        if keys:
+            with self.operator.service.editing():
+                self._edit({"storage": keys})
+            self.operator.log("edited", reason=", ".join(f"{key} is now {value:g}" for key, value in keys.items()))
+
     def _edit(self, patch: Patch, renames: SiteRenames | None = None) -> None:
         """A fault in a camera or a channel is named by its own keys, since the user is not looking at the file."""
         try:
             self.operator.service.edit(patch, renames)
         except FieldError as error:
             keys = error.keys[2:]
+            if str(error) == self.operator.service.site_fault:
+                raise InputError(f"the site file must be put right first: {error}") from None
             if len(error.keys) < 2 or error.keys[1] not in patch.get(error.keys[0], ()):
                 raise InputError(str(error) if error.keys else error.reason) from None
             raise FieldError(
@@ -239,34 +252,6 @@ class Setup:
             cameras[new_name] = rules
         if cameras != saved:
             store.set_setting(SWITCHED_OFF_SETTING, cameras)
-
-    def _filters_without(
-        self, camera: str, zones: Collection[str] | None, emptied: Emptied | None, renames: Mapping[str, str]
-    ) -> Patch:
-        """The patch to the channels that goes with removing a camera's `zones`, or with None the whole camera."""
-        site = self.operator.service.site
-        elsewhere = {zone for name, other in site.cameras.items() if name != camera for zone in other.zones}
-        gone = {
-            "cameras": {camera} if zones is None else set(),
-            "zones": set(site.cameras[camera].zones if zones is None else zones) - elsewhere,
-        }
-        patch: Patch = {}
-        for name, channel in site.notify.items():
-            for key, names in gone.items():
-                if names & set(named := getattr(channel, key) or ()):
-                    kept = [[one] * (one not in renames or one in elsewhere) + [renames.get(one)] for one in named]
-                    left = [one for pair in kept for one in pair if one and one not in names]
-                    patch.setdefault(name, {})[key] = list(dict.fromkeys(left)) or None
-        if bare := [name for name, keys in patch.items() if None in keys.values()]:
-            if emptied is None:
-                them = "them" if len(bare) > 1 else "it"
-                choices = {"widen": f"Keep {them}, and let {them} hear of every place"}
-                choices |= {} if any(site.notify[name].command for name in bare) else {"remove": f"Remove {them} too"}
-                listed = " and ".join(f"'{name}'" for name in bare)
-                subject = f"the channels {listed} hear" if len(bare) > 1 else f"the channel {listed} hears"
-                raise ChoiceError(f"{subject} only of what is being removed", "emptied", choices)
-            patch |= dict.fromkeys(bare) if emptied == "remove" else {}
-        return {"notify": patch} if patch else {}
 
 
 def _fitted(camera: Camera, drawn_px: tuple[int, int], size_px: tuple[int, int], how: OtherShape | None) -> Patch:

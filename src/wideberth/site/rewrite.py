@@ -85,8 +85,10 @@ def _merge(node: dict, patch: Patch) -> None:
             if not (isinstance(node.get(key), dict) and node[key]):
                 node[key] = CommentedMap()
             _merge(node[key], value)
-            if not node[key] and value:
-                del node[key]
+            if not node[key] and isinstance(node, CommentedMap):
+                # It stays, since `distancing: {}` is a rule. With its comments the library would write it wrongly.
+                node[key] = CommentedMap()
+                node.ca.items.pop(key, None)
         elif plain(node.get(key)) != plain(value):
             node[key] = _styled(value)
 

@@ -113,6 +113,77 @@ def test_two_tabs_and_a_hand_edit_are_merged_and_a_clash_shows_both(page, new_pa
     expect(page.locator("main")).to_contain_text("Armed Sat\N{EN DASH}Sun all day (UTC)")
 
 
+MERGE_AT_RANDOM = """async () => {
+  const { Draft } = await import("/static/js/editor/draft.js");
+  const { toSettings } = await import("/static/js/editor/plan.js");
+  let seed = 1;
+  const random = (count) => (seed = (seed * 48271) % 2147483647) % count;
+  const polygon = () => [0, 1, 2].map(() => [random(320), random(240)]);
+  const stored = (settings) => ({ settings: JSON.parse(JSON.stringify(settings)) });
+  const zones = (plan) => Object.values(plan.shapes).map(({ points, mark }) => `${points} ${mark}`);
+  const acts = [
+    (draft, id) => delete draft.plan.shapes[id],
+    (draft, id) => (draft.plan.shapes[id].points = polygon()),
+    (draft, id) => (draft.plan.shapes[id].name += " renamed"),
+    (draft, id) => (draft.plan.shapes[id].mark = random(1000)),
+    (draft) => draft.add("zones", polygon()),
+  ];
+  const rounds = [];
+  while (rounds.length < 100) {
+    const named = Object.fromEntries([..."abcdef"].map((name) => [name, { polygon: polygon() }]));
+    const settings = { frame_size: [320, 240], rotate: 0, zones: named, lines: {}, masks: {}, privacy_masks: {} };
+    const [mine, theirs] = [0, 1].map(() => new Draft("gate", stored(settings)));
+    const wanted = [mine, theirs].flatMap((draft, side) => {
+      const ids = Object.keys(draft.plan.shapes);
+      const others = ids.splice(3 * (1 - side), 3).map((id) => draft.plan.shapes[id]);
+      ids.forEach((id) => acts[random(acts.length)](draft, id));
+      return zones({ shapes: Object.values(draft.plan.shapes).filter((shape) => !others.includes(shape)) });
+    });
+    theirs.turn(90 * random(4));
+    await mine.takeIn(stored(toSettings(theirs.plan)), () => Promise.reject(new Error("a conflict")));
+    const fault = mine.fault();
+    mine.turn(-mine.plan.rotate);
+    rounds.push([[fault, zones(mine.plan).sort()], [null, wanted.sort()]]);
+  }
+  return rounds;
+}"""
+
+
+def test_edits_of_different_shapes_always_merge_whole(page, site):
+    page.goto(site.api.url)
+    merged, wanted = zip(*page.evaluate(MERGE_AT_RANDOM), strict=True)
+    assert merged == wanted
+
+
+def test_a_picture_that_changes_shape_is_put_right_in_the_open_editor(page, site, add_camera):
+    camera = add_camera(zones={"pit": {"polygon": SQUARE}})
+    edit(page, site, camera)
+    choose(page, "pit")
+    button(page, "Try on the past week").click()
+    expect(page.locator("dialog .shape.zones")).to_have_attribute("points", "20,20 100,20 100,90 20,90")
+    button(page, "Close").click()
+    camera.pixels = picture()[:120]
+    expect(page.get_by_text("the shapes were stretched")).to_be_visible()
+    button(page, "Camera").click()
+    page.get_by_text("More settings").click()
+    page.get_by_label("Model").select_option("road-work")
+    saved = save(page, site, camera.name)
+    assert (saved.frame_size, saved.zones["pit"].polygon[2], saved.model) == ((320, 120), (100, 45), "road-work")
+    wait_for(lambda: site.api.camera(camera.name)["state"] != "offline")
+
+
+def test_the_stores_limits_are_changed_by_touch(phone, site):
+    phone.goto(f"{site.api.url}/#/health")
+    button(phone, "Change the limits").tap()
+    phone.get_by_label("Use at most").fill("0")
+    button(phone, "Save").tap()
+    expect(fault_beside(phone, "Use at most (GB)")).to_have_text("It must be more than 0")
+    phone.get_by_label("Use at most").fill("7.5")
+    button(phone, "Save").tap()
+    expect(phone.locator("main")).to_contain_text("of 7.5 GB")
+    assert (load_site(site.site).storage.max_gigabytes, load_site(site.site).storage.keep_days) == (7.5, 3650)
+
+
 def test_renaming_a_zone_and_its_camera_takes_filters_and_disarming_along(page, site, add_camera, receiver):
     camera = add_camera()
     site.service.edit({"notify": {"siren": webhook(receiver, cameras=[camera.name], zones=["pit"])}})

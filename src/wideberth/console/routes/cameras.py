@@ -11,9 +11,10 @@ from wideberth.core.track import PERSON, RIDER
 from wideberth.service.arming import MAX_DISARM_S
 from wideberth.service.connecting import Typed, as_typed
 from wideberth.service.health import CameraHealth, health
-from wideberth.service.setup import Emptied, OtherShape, Setup, Shapes, revision_of, settings_of
+from wideberth.service.setup import OtherShape, Setup, Shapes, bundled_models, revision_of, settings_of
 from wideberth.site.camera import Side
 from wideberth.site.editing import is_editable
+from wideberth.site.filters import Emptied
 from wideberth.site.shapes import GroundPoints, GroundRectangle, fit_ground
 
 router = APIRouter(prefix="/api", tags=["cameras"])
@@ -24,6 +25,7 @@ class Source(Body):
     user: str = ""
     password: str = ""
     clip_source: str | None = Field(None, description="The main stream, with the same login. Empty for none.")
+    certificate: str | None = Field(None, description="The fingerprint to accept. Empty for none.")
     view: str | None = Field(None, description="One of a recorder's inputs, as a 409 lists them.")
     probe: bool = Field(True, description="Refuse a source that sends no picture now.")
 
@@ -87,6 +89,7 @@ def camera_settings(name: str, operator: Acting) -> dict[str, Any]:
         "revision": revision_of(camera),
         "switched_off": Setup(operator).switched_off(name),
         "allowable": [RIDER, *(label for label in spec.detector.card.people if label != PERSON)],
+        "models": bundled_models(),
         "scheduled_zones": [zone for zone, rules in camera.zones.items() if rules.schedule],
         "source_is_editable": is_editable(str(camera.source)),
         "is_recording": spec.source.is_recording,

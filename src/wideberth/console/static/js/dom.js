@@ -20,7 +20,7 @@ export function put(element, ...children) {
 
 /** As `put`, but the keyboard's focus goes to the control that takes the focused one's place. */
 export function putKeepingFocus(element, ...children) {
-  const controls = () => [...element.querySelectorAll("button, a, input, [tabindex]")];
+  const controls = () => [...element.querySelectorAll("button, a, input, select, summary, [tabindex]")];
   const focused = controls().indexOf(document.activeElement);
   put(element, children);
   controls()[focused]?.focus({ preventScroll: true });

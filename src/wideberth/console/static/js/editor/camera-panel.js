@@ -33,6 +33,7 @@ export function sourceCard(name, isEditable, onNewSource) {
 
 export function settingsCard(editor) {
   const [{ draft, plan }, input] = [editor, inputsAt(editor)];
+  const { models } = draft.stored;
   const turn = (degrees, label) => h("button", { onclick: () => editor.change(() => draft.turn(degrees)) }, label);
   return h(
     "section",
@@ -46,6 +47,12 @@ export function settingsCard(editor) {
       input.number("offline_seconds", { placeholder: 5, min: 1, max: 120 }),
       input.number("smallest_person_px", { placeholder: "learnt", min: 8 }, "A small one costs more CPU."),
       input.tick("squeezed"),
+      models.includes(plan.model) &&
+        input.choice(
+          "model",
+          models.map((name) => [name, name]),
+          "Once it is saved, a zone can let in the classes that it knows.",
+        ),
       draft.stored.is_recording &&
         input.choice("time_zone", [["", "Unknown"], ...timeZones(plan.time_zone)], "Of the times in its files' names."),
     ),

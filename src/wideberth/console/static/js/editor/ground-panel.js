@@ -134,7 +134,7 @@ function measuring(editor) {
         put(rows, pointRows(editor, showSides));
         editor.moved();
       };
-      return field(label, numberInput(lengths[axis], onValue, { min: 0 }));
+      return field(label, numberInput(lengths[axis], onValue, { name: `side ${axis}`, min: 0 }));
     };
     put(sides, side(0, "Metres from 1 to 2"), side(1, "Metres from 2 to 3"));
   }

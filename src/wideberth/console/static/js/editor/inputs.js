@@ -33,6 +33,7 @@ export const LABELS = {
   min_km_h: "Vehicles faster than (km/h)",
   blur_people: "Blur people in every picture and clip",
   tamper: "Warn if it is covered, turned or too dark",
+  model: "Model",
   squeezed: "Its picture is squeezed",
   offline_seconds: "Offline after (seconds) without video",
   smallest_person_px: "Height of the smallest person who matters (pixels)",

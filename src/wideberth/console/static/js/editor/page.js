@@ -4,7 +4,7 @@ import { cameraHealth, onHealth, until } from "../feed.js";
 import { cameraLink } from "../links.js";
 import { actionButton, empty, heading } from "../parts/controls.js";
 import { go, isDialogOpen } from "../parts/dialogs.js";
-import { clearBeside } from "../parts/field-faults.js";
+import { clearBeside, putBeside } from "../parts/field-faults.js";
 import { icon } from "../parts/icons.js";
 import { liveView } from "../parts/live-view.js";
 import { toast } from "../parts/notices.js";
@@ -15,7 +15,7 @@ import { Draft } from "./draft.js";
 import { Editor } from "./editor.js";
 import { gridVerdict, groundPanel } from "./ground-panel.js";
 import { kindOf, KINDS } from "./plan.js";
-import { leadTo, PlanFault, save, takeInSaved } from "./saving.js";
+import { leadTo, save, takeInSaved } from "./saving.js";
 import { shapeList, shapesPanel } from "./shapes-panel.js";
 import { Viewport } from "./viewport.js";
 
@@ -77,9 +77,11 @@ function boardButtons(editor, viewport) {
 }
 
 /** Browsers keep text that is no number in such an input, and give its value as empty. */
-function checkNumbers(panel) {
+function hasBadNumber(panel) {
   const input = [...panel.querySelectorAll("input")].find(({ validity }) => validity.badInput);
-  if (input) throw new PlanFault(input.name.split("/"), "This is not a number");
+  return (
+    !!input && putBeside(panel, input.name, input.type === "time" ? "Give the whole time" : "This is not a number")
+  );
 }
 
 function workspace(name, stored, signal) {
@@ -112,7 +114,7 @@ function workspace(name, stored, signal) {
   };
 
   const saveAndLeave = showing(async () => {
-    checkNumbers(side);
+    if (hasBadNumber(side)) return;
     if (editor.drawing?.points.length && !editor.canFinish) throw new Error("Finish the shape, or cancel it");
     editor.finish();
     const saved = await save(editor, backdrop);

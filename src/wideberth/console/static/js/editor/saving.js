@@ -13,7 +13,7 @@ import { AREA, isMapping, kindOf, KINDS } from "./plan.js";
 const GROUND_KEYS = ["ground", "ground_rectangle", "distancing", "near_miss"];
 
 /** A fault at a path in the plan. */
-export class PlanFault extends Error {
+class PlanFault extends Error {
   constructor(path, reason) {
     super(reason);
     this.path = path;

@@ -3,6 +3,7 @@ import { onHealth } from "../feed.js";
 import { bytes, capital, duration, trouble } from "../format.js";
 import { cameraLink } from "../links.js";
 import { chip, facts, heading } from "../parts/controls.js";
+import { storageButton } from "../parts/storage-dialog.js";
 import { viewNotice } from "../parts/view-notice.js";
 
 const RATE_OVER_S = 5;
@@ -61,6 +62,7 @@ function serviceCards({ storage, site_fault, channels }) {
         ["Pictures given up", storage.lost_pictures],
       ]),
       fault(storage.fault),
+      storageButton(),
     ),
     site_fault && card("Site file", chip("alarm", "not applied"), fault(site_fault)),
     failing.length > 0 &&

@@ -55,6 +55,11 @@ function sourceFields(saved = { clip_source: "" }) {
         { class: "stack" },
         saved.clip_source !== null &&
           field("Main stream, for clips", clips, "A larger stream of the same view. ONVIF finds it by itself."),
+        field(
+          "Certificate's fingerprint",
+          h("input", { name: "certificate", value: saved.certificate, placeholder: "the first one seen", ...VERBATIM }),
+          "For a camera over TLS that was reset or replaced.",
+        ),
         checkbox("Save it even if it does not answer now", { name: "unchecked" }),
       ),
     ),
