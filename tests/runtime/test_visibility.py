@@ -245,6 +245,7 @@ def test_a_stream_that_repeats_itself_is_frozen_and_a_still_scene_is_not(street,
     live = noisy(street[:35], 3)
     assert flaws_of(live + live[-1:] * 175, codec)[-1] == "frozen"
     assert flaws_of(live[:14] * 8, codec)[-1] == "frozen"
+    assert flaws_of(noisy(street[:1] * 14, 3) * 8, codec)[-1] == "frozen", "a loop in which nothing moves"
     assert flaws_of(live[:14] * 8 + street[40:80], codec)[-1] is None
     assert "frozen" not in flaws_of(live + noisy(street[34:35] * 175, 1), codec)
     assert "frozen" not in flaws_of(street[:1] * 140, codec)

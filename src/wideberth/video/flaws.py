@@ -55,7 +55,8 @@ class Repetition:
         self._kept: deque[_Sample] = deque(maxlen=MAX_KEPT)
         self._checked: _Sample | None = None
         self._novel_s = self._noisy_s = self._moved_s = -np.inf
-        self._keyframes = self._novel_keyframes = self._noisy_frames = 0
+        self._keyframes = self._novel_keyframes = 0
+        self._liveliness = 0.0
         self._flaw: str | None = None
 
     def update(self, picture: av.VideoFrame, time_s: float) -> str | None:
@@ -69,10 +70,11 @@ class Repetition:
         change = cv2.absdiff(pixels, kept[-1].pixels)
         kept.append(sample := _Sample(time_s, pixels, _moving(change)))
         self._keyframes += picture.key_frame
-        is_lively = sample.step > 0 and _is_everywhere(change)
-        self._noisy_frames = self._noisy_frames + 1 if is_lively else max(self._noisy_frames - 1, 0)
-        if self._noisy_frames >= LIVELY_FRAMES:
-            self._noisy_frames, self._noisy_s = LIVELY_FRAMES, time_s
+        # An encoder that refines a noiseless picture also changes it everywhere, but briefly, and nothing moves.
+        gain = (1 if sample.step else 0.25) if _is_everywhere(change) else -1
+        self._liveliness = min(max(self._liveliness + gain, 0), LIVELY_FRAMES)
+        if self._liveliness == LIVELY_FRAMES:
+            self._noisy_s = time_s
         if self._checked and time_s - self._checked.time_s >= CHECK_EVERY_S:
             self._flaw, self._checked = self._check(sample, self._checked), sample
         return self._flaw
