@@ -58,7 +58,7 @@ def test_files_as_editors_save_them(tmp_path, text, encoding):
         ("[[10, 10], [200, 10], [200, 200]]", "[[0.1, 0.1], [0.9, 0.1], [0.9, 0.9]]", "not fractions"),
         ("[200, 200]", "[200, 200]" + ", [1, 1]" * 1000, "at most 1000"),
         ("    source", "\tsource", "line 3: .*tabs"),
-        ("    source: gate.mp4\n", "", "source: Field required"),
+        ("    source: gate.mp4\n", "", "source: it must be given"),
         ("gate:", "../gate:", "file name"),
         ("    zones:", "    distancing: {min_metres: 2}\n    zones:", "needs `ground`"),
         ("    zones:", "    source: other.mp4\n    zones:", 'duplicate key "source"'),

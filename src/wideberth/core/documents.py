@@ -25,6 +25,7 @@ EXPECTED = {
 }
 """In place of pydantic's wording for these kinds of fault, which is for programmers."""
 LIMITS = {
+    "missing": "it must be given",
     "greater_than": "it must be more than {gt:g}",
     "greater_than_equal": "it must be {ge:g} or more",
     "less_than": "it must be less than {lt:g}",

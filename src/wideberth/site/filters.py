@@ -42,7 +42,7 @@ def _patch(site: Site, after: Mapping[str, Mapping[str, list[str]]], emptied: Em
     if bare and emptied is None:
         listed = " and ".join(f"'{name}'" for name in bare)
         subject, them = (f"channels {listed} hear", "them") if len(bare) > 1 else (f"channel {listed} hears", "it")
-        choices = {"widen": f"Keep {them}, and let {them} hear of every place"}
+        choices = {"widen": f"Keep {them} without that filter, to hear of other places"}
         if not any(site.notify[name].command for name in bare):
             choices["remove"] = f"Remove {them} too"
         raise ChoiceError(f"the {subject} only of what is being removed", "emptied", choices)

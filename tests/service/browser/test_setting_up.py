@@ -100,7 +100,7 @@ def test_two_tabs_and_a_hand_edit_are_merged_and_a_clash_shows_both(page, new_pa
     site.site.write_text(rewrite(site.site.read_text(), {"cameras": {camera.name: by_hand}}))
     button(page, "Save").click()
     expect(page.locator("dialog fieldset")).to_have_text(
-        ["Zone pit: Alarm after a stay of (seconds)Yours: 30Saved: 60"]
+        ["Zone “pit”: Alarm after a stay of (seconds)Yours: 30Saved: 60"]
     )
     page.get_by_label("Yours").check()
     button(page, "Keep these").click()
@@ -170,6 +170,19 @@ def test_a_picture_that_changes_shape_is_put_right_in_the_open_editor(page, site
     saved = save(page, site, camera.name)
     assert (saved.frame_size, saved.zones["pit"].polygon[2], saved.model) == ((320, 120), (100, 45), "road-work")
     wait_for(lambda: site.api.camera(camera.name)["state"] != "offline")
+
+
+def test_a_camera_that_never_answered_can_be_renamed_and_given_another_address(phone, site, add_camera, camera):
+    site.service.edit({"cameras": {"dead": {"source": f"rtsp://127.0.0.1:{free_port()}"}}})
+    phone.goto(f"{site.api.url}/#/edit/dead")
+    button(phone, "Rename").tap()
+    phone.get_by_label("Name", exact=True).fill("alive")
+    button(phone, "Rename").tap()
+    expect(phone.get_by_text("Set up alive")).to_be_visible()
+    button(phone, "Change the address or password").tap()
+    phone.get_by_label("Address").fill(camera.url)
+    button(phone, "Connect").tap()
+    expect(phone.get_by_label("Drawing surface")).to_be_visible()
 
 
 def test_the_stores_limits_are_changed_by_touch(phone, site):
@@ -385,10 +398,18 @@ def test_a_channel_is_asked_about_pictures_shows_its_filters_and_is_edited(phone
     phone.get_by_label("snapshots of people").tap()
     phone.get_by_label("Only alarms unacknowledged").fill("120")
     assert fits_the_screen(phone)
+    site.service.edit({"notify": {"office": {"escalate_after_seconds": 30, "zones": ["pit"]}}})
     button(phone, "Save").tap()
+    expect(phone.get_by_label("Saved: 30")).to_be_visible()
+    phone.get_by_label("Yours: 120").tap()
+    button(phone, "Go on").tap()
     expect(phone.locator(".channel")).to_contain_text("After 2 min unacknowledged")
     after = load_site(site.site).notify["night shift"]
-    assert after.model_dump() == before.model_dump() | {"pictures": True, "escalate_after_seconds": 120}
+    assert after.model_dump() == before.model_dump() | {
+        "pictures": True,
+        "escalate_after_seconds": 120,
+        "zones": ["pit"],
+    }
     assert len(receiver.events("test")) == 1
     for _ in range(2):
         button(phone, "Remove").tap()

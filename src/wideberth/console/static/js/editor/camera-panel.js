@@ -3,8 +3,9 @@
 import { cameraPath, send } from "../api.js";
 import { h } from "../dom.js";
 import { cameraHealth, until } from "../feed.js";
+import { editorLink } from "../links.js";
 import { withChoices } from "../parts/choices.js";
-import { actionButton } from "../parts/controls.js";
+import { actionButton, field } from "../parts/controls.js";
 import { ask, go } from "../parts/dialogs.js";
 import { changeSource } from "../parts/source-dialog.js";
 import { folded, inputsAt, timeZones } from "./inputs.js";
@@ -29,6 +30,18 @@ export function sourceCard(name, isEditable, onNewSource) {
         ]
       : h("small", {}, "Its address holds a variable, so it is changed or removed in the site file."),
   );
+}
+
+/** For a camera that has no picture, and so no editor. */
+export function renameButton(name) {
+  async function rename(values) {
+    await send("POST", `${cameraPath(name)}/rename`, values);
+    await until(() => cameraHealth(values.name.trim()));
+    await go(editorLink(values.name.trim()));
+  }
+
+  const input = () => field("Name", h("input", { name: "name", value: name, required: true, maxlength: 100 }));
+  return h("button", { onclick: () => ask(`Rename ${name}`, "Rename", rename, input()) }, "Rename");
 }
 
 export function settingsCard(editor) {

@@ -10,7 +10,7 @@ import { liveView } from "../parts/live-view.js";
 import { toast } from "../parts/notices.js";
 import { may } from "../session.js";
 import { board } from "./board.js";
-import { settingsCard, sourceCard } from "./camera-panel.js";
+import { renameButton, settingsCard, sourceCard } from "./camera-panel.js";
 import { Draft } from "./draft.js";
 import { Editor } from "./editor.js";
 import { gridVerdict, groundPanel } from "./ground-panel.js";
@@ -222,7 +222,7 @@ export function editorPage(signal, name) {
         h("p", { class: "hint" }, "Drawing starts with the camera's first picture."),
       );
       const source = sourceCard(name, (await read()).source_is_editable, () => {});
-      put(page, heading(`Set up ${name}`), h("div", { class: "beside" }, waiting, source));
+      put(page, heading(`Set up ${name}`, renameButton(name)), h("div", { class: "beside" }, waiting, source));
       await until(() => signal.aborted || cameraHealth(name)?.size_px);
       waited.abort();
     }

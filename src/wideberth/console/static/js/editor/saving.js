@@ -20,6 +20,8 @@ class PlanFault extends Error {
   }
 }
 
+const titleOf = ({ kind, name }) => `${kindOf(kind).label} “${name}”`;
+
 function valueWords(value) {
   if (value == null) return "none";
   if (typeof value === "boolean") return value ? "on" : "off";
@@ -52,7 +54,7 @@ async function settle(conflicts, [base, mine, theirs], backdrop) {
       const text = one && !keys.length ? (value ? "changed, and kept" : "deleted") : points ? "" : valueWords(value);
       return h("span", { class: "stack" }, `${whose}${text && `: ${text}`}`, points && sketch(points));
     };
-    const legend = [one && `${kindOf(one.kind).label} ${one.name}`, ...keys].filter(Boolean).join(": ");
+    const legend = [one && titleOf(one), ...keys].filter(Boolean).join(": ");
     return radios(legend, index, [
       ["mine", side("Yours", sides.mine)],
       ["theirs", side("Saved", sides.theirs)],
@@ -118,5 +120,5 @@ export function leadTo(editor, panel, { path, message }) {
   const part = path.length > 2 && names.findLast((one) => one.startsWith(`${nameOf(path)}/`));
   const name = part || names.findLast((one) => `${nameOf(path)}/`.startsWith(`${one}/`));
   if (putBeside(panel, name, message)) return "";
-  return isShape ? `${kindOf(editor.shape.kind).label} ${editor.shape.name}: ${message}` : capital(message);
+  return isShape ? `${titleOf(editor.shape)}: ${message}` : capital(message);
 }

@@ -14,6 +14,7 @@ export class Viewport extends EventTarget {
   /** Of the part in view, as shares of the picture, so that it outlives a change of the plan's size. */
   #corner = [0, 0];
   #picture = null;
+  #painted = [];
 
   constructor(draft, signal) {
     super();
@@ -57,6 +58,9 @@ export class Viewport extends EventTarget {
   /** The picture comes as it is saved, so a turn that is not yet saved is made here. */
   paint() {
     const { canvas, draft } = this;
+    const state = [this.#picture, ...this.box, draft.plan.rotate, draft.base.rotate, canvas.clientWidth];
+    if (state.every((value, index) => value === this.#painted[index])) return; // as at each step of a drag
+    this.#painted = state;
     [canvas.width, canvas.height] = [canvas.clientWidth, canvas.clientHeight].map((side) => side * devicePixelRatio);
     if (!this.#picture) return;
     const [context, [x, y, across, down]] = [canvas.getContext("2d"), this.box];
