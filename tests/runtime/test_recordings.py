@@ -13,7 +13,7 @@ from staging import red_box_detector, write_clip
 from wideberth.cli.watch import DEMO_SITE
 from wideberth.core.errors import InputError
 from wideberth.perception.detect.detector import Detector
-from wideberth.pipeline.camera import CameraPipeline
+from wideberth.pipeline.camera import Pipeline
 from wideberth.pipeline.upright import missing_rotation
 from wideberth.site.camera import Camera
 from wideberth.video.clips import remux
@@ -46,7 +46,7 @@ def opened(source, folder, **keys):
 
 def events_of(source, folder, **keys):
     camera, recording = opened(source, folder, **keys)
-    pipeline = CameraPipeline("test", camera, red_box_detector(), recording.size_px)
+    pipeline = Pipeline(camera, "test", model=red_box_detector(), size_px=recording.size_px)
     return [event for frame in recording.frames() for event in pipeline.process(frame).events]
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from staging import box_at, paint, red_box_detector, write_clip
 
 from wideberth.core.errors import InputError
-from wideberth.pipeline.camera import CameraPipeline
+from wideberth.pipeline.camera import Pipeline
 from wideberth.site.camera import Camera
 from wideberth.video.clock import LiveClock, StreamClock
 from wideberth.video.convert import Converter, Layout
@@ -30,7 +30,7 @@ def walk(times_s, size=(640, 360)):
 
 
 def events_of(source):
-    pipeline = CameraPipeline("test", Camera.model_validate(DRAWN), red_box_detector(), source.size_px)
+    pipeline = Pipeline(Camera.model_validate(DRAWN), "test", model=red_box_detector(), size_px=source.size_px)
     return [event for frame in source.frames() for event in pipeline.process(frame).events]
 
 
