@@ -4,9 +4,9 @@ python bench/calibration.py simulated [CAMERAS]
 python bench/calibration.py pets FOLDER          keeps the cropped videos and their tracks in FOLDER
 """
 
-import pickle
 import sys
 from collections import Counter, defaultdict
+from contextlib import closing
 from fractions import Fraction
 from itertools import combinations
 from pathlib import Path
@@ -23,6 +23,7 @@ from wideberth.perception.detect.detector import Detector
 from wideberth.pipeline.surveying import observe_recording
 from wideberth.site.camera import Camera
 from wideberth.site.shapes import fit_ground
+from wideberth.store.track_log import TrackLogWriter, read_logs
 
 LOOK_S = 0.2
 UNCALIBRATED = Camera(source="unused")
@@ -106,14 +107,17 @@ def simulated(count):
 
 
 def pets_observations(folder, name):
-    (left, top, right, bottom), video, saved = CROPS_XYXY[name], folder / f"{name}.mp4", folder / f"{name}.pickle"
+    (left, top, right, bottom), video, saved = CROPS_XYXY[name], folder / f"{name}.mp4", folder / f"{name}.tracks"
     if not saved.exists():
         folder.mkdir(parents=True, exist_ok=True)
         recode(
             VIDEO / SEQUENCES[0] / "video.mp4", video, Fraction(7), 1, lambda rgb: rgb[top:bottom, left:right].copy()
         )
-        saved.write_bytes(pickle.dumps(list(observe_recording(Camera(source=video.name), folder, Detector.load())[0])))
-    return pickle.loads(saved.read_bytes())
+        observations, size_px = observe_recording(Camera(source=video.name), folder, Detector.load())
+        with closing(TrackLogWriter(saved)) as log:
+            for seen in observations:
+                log.write(seen, size_px)
+    return [seen for seen, _ in read_logs([saved])]
 
 
 def pets(folder):

@@ -1,13 +1,12 @@
 """From a camera's tracks to `ground` points for its site file, or to the reason why they give none."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from wideberth.calibration.fit import Fit, Known, KnownCameraHeight, KnownLength, fit_camera
+from wideberth.calibration.fit import HEIGHT_SPREADS, Fit, Known, KnownCameraHeight, KnownLength, fit_camera
 from wideberth.calibration.walks import Walks
 from wideberth.core.documents import Section
 from wideberth.core.observation import Observation
@@ -23,11 +22,8 @@ MIN_PATH_WIDTH = 0.6
 """In the picture, in body heights."""
 MAX_UNCERTAINTY = 0.25
 MAX_STATURE_MISS = 0.15
-CELL_M = 2.5
-FLAT, MAX_UNEVENNESS = 0.007, 0.018
-"""The share by which people seem to grow and shrink from place to place: on flat ground, and at most."""
-ERROR_PER_UNEVENNESS = 14
-"""The fit tilts the ground to hide most of a step, so what is left over stands for a far larger error."""
+MAX_JUMP = 0.04
+"""The share by which people may seem to grow as they cross a line on the ground. A kerb stays under it."""
 MIN_MEASURED_PX = 10
 
 Metres = Annotated[float, Field(ge=0.1, le=1000)]
@@ -137,7 +133,7 @@ def _trusted_fit(walks: Walks, hints: Hints) -> Fit:
     if walks.people < MIN_PEOPLE or len(walks.walkers) < MIN_STEPS:
         raise _TooLittleError(
             f"too few people: {walks.people} walked in full view for three seconds or more, and it takes {MIN_PEOPLE}, "
-            "who walk for about ten seconds each; use a longer recording"
+            "who walk for about ten seconds each; let the camera watch for longer, or use a longer recording"
         )
     if _path_width(walks) < MIN_PATH_WIDTH:
         raise _TooLittleError("everyone walks along one path; have people walk across it too, all over the picture")
@@ -146,7 +142,7 @@ def _trusted_fit(walks: Walks, hints: Hints) -> Fit:
         raise _TooLittleError(
             "the camera looks nearly straight down, so people's heights do not show; measure `ground`"
         )
-    if (unevenness := _unevenness(fit, walks)) > MAX_UNEVENNESS:
+    if _largest_jump(fit, walks) > MAX_JUMP:
         raise _TooLittleError(
             "people do not walk on one flat ground: there are stairs or a slope, or their feet are hidden; "
             "name an area that is flat and open"
@@ -162,7 +158,6 @@ def _trusted_fit(walks: Walks, hints: Hints) -> Fit:
             )
     if hints.known():
         fit = fit_camera(walks, list(hints.known().values()), hints.stature_m)
-    fit = replace(fit, uncertainty=float(np.hypot(fit.uncertainty, ERROR_PER_UNEVENNESS * max(unevenness - FLAT, 0))))
     if not fit.uncertainty <= MAX_UNCERTAINTY:
         raise _TooLittleError(
             f"distances could be off by {fit.uncertainty:.0%}; it takes more people, who walk in more directions, "
@@ -171,17 +166,30 @@ def _trusted_fit(walks: Walks, hints: Hints) -> Fit:
     return fit
 
 
-def _unevenness(fit: Fit, walks: Walks) -> float:
-    """Whoever climbs above the ground seems to grow. This is the part of such changes that different people share."""
-    growths = fit.height_misses - _medians(fit.height_misses, walks.walkers)[walks.walkers]
-    places_m = np.nan_to_num(fit.camera.stand(walks.ends_xyxy)[0])
-    cells = np.unique(places_m // CELL_M, axis=0, return_inverse=True)[1]
-    visits, visit_of = np.unique(np.column_stack([cells, walks.walkers]), axis=0, return_inverse=True)
-    growths = _medians(growths, visit_of).clip(-0.15, 0.15)
-    visitors, sums, squares = (np.bincount(visits[:, 0], weights) for weights in (None, growths, growths**2))
-    shared = visitors > 1
-    covariance = ((sums**2 - squares)[shared] / (visitors[shared] - 1)).sum() / max(visitors[shared].sum(), 1)
-    return float(np.sqrt(max(covariance, 0)))
+def _largest_jump(fit: Fit, walks: Walks) -> float:
+    """Whoever climbs above the ground seems to grow. Of many lines across the picture, the surest such growth at one.
+
+    The fit tilts the ground to hide a change of level, so only what no smooth trend explains is counted.
+    """
+    feet, walkers, turns = feet_xy(walks.ends_xyxy), walks.walkers, np.radians(np.arange(0, 180, 15))
+    feet = (feet - feet.mean(0)) / feet.std(0)
+    across = feet @ [np.cos(turns), np.sin(turns)]
+    beyond = across[:, :, None] > np.percentile(across, np.arange(8, 93, 4), axis=0).T
+    trends = np.column_stack([np.ones(len(feet)), feet, feet**2])
+    columns = np.column_stack([trends, fit.height_misses.clip(-0.4, 0.4), beyond.reshape(len(feet), -1)])
+
+    def by_walker(values: np.ndarray) -> np.ndarray:
+        return np.asarray(np.add.reduceat(values, np.flatnonzero(np.diff(walkers, prepend=-1))))
+
+    # Take out most of what each walker's own height accounts for, and then the trends.
+    counts, (between, within) = np.bincount(walkers)[:, None], HEIGHT_SPREADS
+    columns -= (by_walker(columns) / counts * (1 - within / np.sqrt(within**2 + counts * between**2)))[walkers]
+    trends, rest = np.split(columns, [trends.shape[1]], axis=1)
+    misses, sides = np.split(rest - trends @ np.linalg.lstsq(trends, rest)[0], [1], axis=1)
+    weights = sides / np.maximum((sides**2).sum(0), 1e-9)
+    jumps = (weights * misses).sum(0)
+    errors = np.linalg.norm(by_walker(weights * (misses - sides * jumps)), axis=0)
+    return float((np.abs(jumps) - 2 * errors).max())
 
 
 def _path_width(walks: Walks) -> float:

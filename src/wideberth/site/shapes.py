@@ -23,7 +23,9 @@ def _check_polygon(points: list[Point]) -> list[Point]:
     if polygon.convex_hull.area == 0:
         raise ValueError("the polygon has no area: its points lie on one line")
     if not polygon.is_valid:
-        raise ValueError(f"the polygon crosses itself ({shapely.is_valid_reason(polygon)}); list its points in order")
+        at = shapely.is_valid_reason(polygon).partition("[")[2].rstrip("]").split()
+        near = ", ".join(f"{float(value):.0f}" for value in at)
+        raise ValueError(f"the polygon crosses itself near [{near}]; its points must go round it in order")
     if max(polygon.bounds) <= 1:
         raise ValueError("the polygon is smaller than a pixel; give pixels, not fractions of the picture")
     return points
