@@ -202,6 +202,15 @@ def test_a_few_late_events_are_told_in_full_and_recent_alarms_go_ahead_of_a_summ
     assert texts(*(intrusion(30) for _ in range(40))) == ["Someone"] * 5 + ["35"]
 
 
+@pytest.mark.parametrize(("query", "priorities"), [("", [None, "max", None]), ("?priority=low", ["low"] * 3)])
+def test_a_person_down_has_the_top_priority_unless_the_url_sets_one(endpoint, send, query, priorities):
+    sending = send(phone=endpoint.ntfy(f"alarms{query}"))
+    for kind in ("intrusion", "person_down", "intrusion"):
+        sending.post(replace(intrusion(), kind=kind, duration_s=10.0))
+        sending.wait_until_sent()
+    assert [request.headers.get("x-priority") for request in endpoint.taken] == priorities
+
+
 def test_a_channel_is_working_again_after_a_failed_test_with_no_event(endpoint, send):
     endpoint.answers(500)
     sending = send(phone=endpoint.ntfy())

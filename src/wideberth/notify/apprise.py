@@ -21,6 +21,7 @@ from wideberth.notify.summary import SummaryNotice
 from wideberth.site.variables import check_login, check_port
 
 LEVELS = {"info": "info", "warning": "warning", "alarm": "failure", "grave": "failure"}
+TOP_PRIORITIES = {"ntfy": "max", "Gotify": "emergency", "Pushover": "emergency"}
 TIMEOUT_S, PICTURE_TIMEOUT_S = 15.0, 60.0
 MAX_UNFINISHED = 4
 MAX_TARGETS = 100
@@ -105,16 +106,20 @@ class AppriseSender(Sender):
         # A service keeps state as it sends, so pictures have one of their own.
         self._for_words = _TimedService(service := _service(parsed, asset), TIMEOUT_S)
         self._for_pictures = _TimedService(_service(parsed, asset), PICTURE_TIMEOUT_S)
+        self._for_grave_words = self._for_words
+        if (top := TOP_PRIORITIES.get(service.service_name)) and "priority" not in parsed:
+            self._for_grave_words = _TimedService(_service(parsed | {"priority": top}, asset), TIMEOUT_S)
         if pictures and not service.attachment_support:
             raise InputError(f"{service.service_name} cannot carry pictures; give `console_url` for a link instead")
         self.shown = f"{service.service_name}{_server(service)}{number}"
 
     def send(self, notice: Notice) -> None:
         event, is_summary = notice.event, isinstance(notice, SummaryNotice)
-        level = LEVELS[EVENT_KINDS[event.kind].severity]
+        severity = EVENT_KINDS[event.kind].severity
         lines = [notice.text, None if is_summary else f"{event.time:%Y-%m-%d %H:%M:%S}, event {event.id}", notice.link]
         title = event.camera if event.camera and not is_summary else "Wideberth"
-        self._for_words.notify(body="\n".join(filter(None, lines)), title=title, notify_type=level)
+        service = self._for_grave_words if severity == "grave" else self._for_words
+        service.notify(body="\n".join(filter(None, lines)), title=title, notify_type=LEVELS[severity])
 
     def send_picture(self, notice: Notice, jpeg: bytes) -> None:
         event = notice.event
