@@ -17,7 +17,8 @@ import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-PATIENCE_S = 60
+PATIENCE_S = 180
+"""On a busy machine, merely starting the program has taken 36 s."""
 SEARCH_PATH = os.pathsep.join([os.environ["PATH"], str(Path(__file__).parents[2] / ".venv-tools" / "bin"), "/usr/sbin"])
 
 

@@ -221,7 +221,7 @@ def test_check_and_the_python_api_take_a_camera_with_a_password(rtsp, cli, tmp_p
     with closing(wideberth.watch(site, out=tmp_path / "out", video=True, tracks=True)) as events:
         alarm = next(event for event in events if event.kind == "intrusion")
     assert alarm.zone == "pit"
-    assert 0 <= time.time() - alarm.time.timestamp() < PATIENCE_S
+    assert 0 <= time.time() - alarm.time.timestamp() < 60
     with av.open(tmp_path / "out" / "video" / "gate.mp4") as video:
         assert video.streams.video[0].frames > 0
 
