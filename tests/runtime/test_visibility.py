@@ -215,7 +215,9 @@ def flaws_of(pictures, codec="libx264", spoil=bytes):
     encoder.width, encoder.height = SIZE_PX
     encoder.pix_fmt, encoder.framerate, encoder.gop_size = "yuvj420p" if codec == "mjpeg" else "yuv420p", 7, 14
     encoder.time_base, encoder.thread_count = 1 / encoder.framerate, 1
-    encoder.options = {"libx264": {"preset": "veryfast"}, "libx265": {"preset": "ultrafast"}}.get(codec, {"qmax": "2"})
+    # x265's own threads lower their priority, so on a busy machine they hardly run.
+    x265 = {"preset": "ultrafast", "x265-params": "pools=none:frame-threads=1"}
+    encoder.options = {"libx264": {"preset": "veryfast"}, "libx265": x265}.get(codec, {"qmax": "2"})
     decoder = av.CodecContext.create(encoder.codec.canonical_name, "r")
     decoder.thread_count, flaws, damage, found = 1, Flaws(), Damage(), []
     for number, pixels in enumerate(pictures):
