@@ -19,7 +19,7 @@ from wideberth.workshop.training.log import read_log
 from wideberth.workshop.training.optimizer import Muon
 from wideberth.workshop.training.recipe import Recipe, Slimming
 from wideberth.workshop.training.start import first_network
-from wideberth.workshop.training.trainer import Trainer, train
+from wideberth.workshop.training.trainer import MAX_BAD_STEPS, Trainer, train
 
 RECIPES = Path(__file__).parents[2] / "recipes"
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
@@ -125,6 +125,29 @@ def test_a_folder_with_other_weights_is_left_alone(trained, recipe_for, tmp_path
 def test_a_faulty_recipe_exits_2_with_its_cause(cli, recipe_file, changes, cause):
     outcome = cli("train", recipe_file(**changes))
     assert outcome.code == 2 and cause in outcome.err
+
+
+def spoil_gradients(trainer, steps, value=torch.nan):
+    """Of one weight only, and the loss stays finite."""
+    weight = next(trainer.network.parameters())
+    weight.register_hook(lambda gradient: torch.full_like(gradient, value) if trainer.step in steps else gradient)
+
+
+@pytest.mark.parametrize("value", [torch.nan, torch.inf])
+def test_a_step_whose_gradient_is_not_finite_is_left_out(recipe_for, tmp_path, value):
+    trainer, weights = Trainer(recipe_for(steps=3), tmp_path, "cpu"), []
+    spoil_gradients(trainer, [1], value)
+    trainer.run(lambda *_: weights.append(torch.cat([w.detach().flatten() for w in trainer.network.parameters()])))
+    before, spoilt, after = weights
+    assert torch.equal(spoilt, before) and not torch.equal(after, spoilt)
+    assert all(tensor.isfinite().all() for tensor in load_tensors(tmp_path / "state.safetensors")[0].values())
+
+
+def test_a_run_whose_gradients_stay_infinite_ends(recipe_for, tmp_path):
+    trainer = Trainer(recipe_for(steps=100), tmp_path, "cpu")
+    spoil_gradients(trainer, range(100), torch.inf)
+    with pytest.raises(InputError, match=f"diverged at step {MAX_BAD_STEPS}"):
+        trainer.run()
 
 
 def test_class_names_match_however_typed_and_a_class_without_boxes_is_named(recipe_for, scenes, tmp_path, caplog):
