@@ -90,6 +90,7 @@ def test_one_measurement_narrows_the_uncertainty(walking, hint):
 @pytest.mark.parametrize(
     ("scene", "words"), [("few people", "too few people"), ("one path", "one path"), ("stairs", "stairs")]
 )
+@pytest.mark.slow
 def test_it_says_when_it_has_seen_too_little(scene, words):
     result, _ = simulate(1002, scene)
     assert result.ground is None and words in result.problem
@@ -99,6 +100,7 @@ def test_nobody_at_all_is_too_few():
     assert "too few people: 0" in survey(UNCALIBRATED, [], (640, 480), Hints()).problem
 
 
+@pytest.mark.slow
 def test_a_height_in_feet_is_not_believed(walking):
     assert "given as 20 m" in survey(UNCALIBRATED, walking, YARD.size_px, Hints(camera_height_m=20)).problem
 
@@ -108,6 +110,7 @@ def test_an_area_leaves_out_those_who_walk_elsewhere(walking):
     assert survey(UNCALIBRATED, walking, YARD.size_px, corner).people == 0
 
 
+@pytest.mark.slow
 def test_points_are_in_the_pixels_of_frame_size(walking):
     result = survey(Camera(source="x", frame_size=(640, 360)), walking, YARD.size_px, Hints())
     a, b = fit_ground(result.ground).to_metres(YARD.on_ground(CORNERS_M[:2]) / 2)
@@ -182,6 +185,7 @@ def test_a_view_from_straight_above_is_not_called_absurd():
     assert "calibration_fault" not in kinds(events)
 
 
+@pytest.mark.slow
 def test_it_calibrates_from_a_track_log(cli, tmp_path, walking):
     (tmp_path / "site.yaml").write_text("cameras: {yard: {source: 'rtsp://127.0.0.1:9/live'}}")
     assert "--tracks" in cli("calibrate", "site.yaml").err
