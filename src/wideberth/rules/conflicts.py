@@ -108,7 +108,9 @@ class ConflictRule:
             self._forget()
         self._filter = self._filter or FootprintFilter(self._camera, self._size_px)
         footprints = self._filter.update([track for track in seen.tracks if track.is_vehicle], time_s)
-        footprints = {track.id: footprints[track.id] for track in seen.vehicles if track.id in footprints}
+        # What drives along is a vehicle, even while the detector is still unsure.
+        sure = {track.id for track in seen.vehicles}
+        footprints = {number: f for number, f in footprints.items() if number in sure or f.speed_km_h}
         if settings is None:
             return Judgement(footprints=footprints)
         self._remember(seen, footprints)
