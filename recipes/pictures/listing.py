@@ -1,4 +1,4 @@
-"""The training pictures of the bundled models, as the three scripts beside this one pass them on."""
+"""The training pictures of the bundled models, as the scripts beside this one pass them on."""
 
 import json
 from dataclasses import dataclass, field

@@ -1,5 +1,6 @@
 """The model card: what travels inside every model file."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, model_validator
@@ -28,6 +29,17 @@ class Preprocessing(BaseModel):
         return not (self.fixed_size_px or self.whole_pictures)
 
 
+class ScoreCalibration(BaseModel):
+    """Platt scaling: the log-odds that a box is a person are `scale` times those of its score, plus `offset`."""
+
+    scale: float = Field(2.0, gt=0)
+    offset: float = 0.5
+    """The defaults suit the usual detectors, whose scores also fall for a loose box, and so understate."""
+
+    def log_odds(self, score: float) -> float:
+        return self.scale * math.log(max(score, 1e-3) / max(1 - score, 1e-3)) + self.offset
+
+
 class ModelCard(BaseModel):
     format_version: Literal[1] = 1
     name: str
@@ -38,6 +50,9 @@ class ModelCard(BaseModel):
     when_unsure: str | None = None
     """The class of people that anyone gets who is not clearly of another."""
     preprocessing: Preprocessing = Preprocessing()
+    calibration: ScoreCalibration = ScoreCalibration()
+    second_look: bool = False
+    """Whether its people are those of photographs, so that the bundled second look can check them."""
     precision: str = "float32"
     data: list[str] = Field(default_factory=list)
     """Credits for the pictures that it was trained on."""

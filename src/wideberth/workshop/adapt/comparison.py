@@ -12,9 +12,9 @@ from wideberth.geometry.boxes import pairwise_iou, shares_within
 from wideberth.geometry.matching import match
 from wideberth.perception.detect.detector import Detector
 from wideberth.perception.roi.scales import Scales
-from wideberth.perception.track.settings import TrackerSettings
 from wideberth.workshop.data.dataset import Dataset
 
+SURE_SCORE = 0.47
 MIN_IOU = 0.5
 MAX_MORE_FALSE_SHARE = 0.05
 """Of the people present. A model that boxes everything would find everyone."""
@@ -51,7 +51,7 @@ def tally(detector: Detector, dataset: Dataset, condition: Condition = AS_FILMED
     people = hits = false = 0
     for picture in dataset.pictures:
         frame = Frame.from_pixels(1, 0.0, condition.repaint(read_picture(picture.path)))
-        found = detector.detect(frame, Scales(frame.size_px).finest * condition.zoom, TrackerSettings.sure_score)
+        found = detector.detect(frame, Scales(frame.size_px).finest * condition.zoom, SURE_SCORE)
         xyxy, real = found.xyxy[detector.is_person[found.class_ids]], picture.boxes_xyxy[~picture.ignored]
         spare = np.delete(xyxy, match(1 - pairwise_iou(xyxy, real), 1 - MIN_IOU)[0], axis=0)
         excused = (shares_within(spare, picture.boxes_xyxy[picture.ignored]) > MIN_IOU).any(1)

@@ -12,7 +12,7 @@ from wideberth.core.files import OWNER_ONLY_FOLDER, write_atomically
 from wideberth.core.pictures import encode_picture, read_picture
 from wideberth.core.track import Box
 from wideberth.perception.detect.detector import Detector
-from wideberth.pipeline.camera import CameraPipeline
+from wideberth.pipeline.camera import Pipeline
 from wideberth.site.camera import Camera
 from wideberth.store.feedback import Note
 from wideberth.video.recording import Recording
@@ -54,7 +54,7 @@ def label_footage(
         evidence.append(Evidence(teacher(rgb), tracked_xyxy, dismissed_xyxy))
         on_frame()
 
-    pipeline = CameraPipeline("footage", Camera(source=str(footage.path)), detector, footage.size_px)
+    pipeline = Pipeline(Camera(source=str(footage.path)), "footage", model=detector, size_px=footage.size_px)
     for frame, chosen in lead_ups(footage, choice.train + choice.aside, LEAD_S):
         tracks = pipeline.process(frame).tracks
         if chosen:

@@ -18,7 +18,7 @@ from wideberth.workshop.data.dataset import Picture
 from wideberth.workshop.training.recipe import Augmentation, DataSource
 
 IGNORED = -1
-"""The class of a region where nothing is rewarded or punished."""
+"""The class of a region where nothing is rewarded or punished. With `IGNORED - 1 - id`, nothing of that class is."""
 MIN_TILE_PX = 28
 MIN_VISIBLE_SHARE = 0.3
 MIN_OBJECT_PX = 12
@@ -41,6 +41,7 @@ class MosaicSampler:
         classes: Sequence[str],
     ) -> None:
         self._pictures, self._augment, self._size_px = pictures, augment, size_px
+        self._classes = classes
         self._cache: dict[int, np.ndarray] = {}
         self._cache_room_bytes = cache_bytes
         self._objects: list[tuple[int, np.ndarray]] = []
@@ -64,7 +65,8 @@ class MosaicSampler:
     def fill_cache(self) -> None:
         """Before a loader's workers are forked, so that they share one copy. None of them then adds its own."""
         sizes = np.cumsum([3 * picture.width_px * picture.height_px for picture, _ in self._pictures])
-        paths = [picture.path for picture, _ in self._pictures[: np.searchsorted(sizes, self._cache_room_bytes)]]
+        count = int(np.searchsorted(sizes, self._cache_room_bytes))
+        paths = [picture.path for picture, _ in self._pictures[:count]]
         self._cache, self._cache_room_bytes = dict(enumerate(map_in_order(read_picture, paths))), 0
 
     def sample(self, rng: np.random.Generator) -> Sample:
@@ -154,11 +156,16 @@ class MosaicSampler:
         smallest_px = min(MIN_OBJECT_PX, self._augment.heights_px[0])
         doubtful |= picture.ignored | (seen_sides.max(1) < smallest_px) | (seen_sides.min(1) < smallest_px / 4)
         rows = np.column_stack([seen, np.where(doubtful, IGNORED, picture.class_ids)])
-        return Sample(crop, rows[seen_sides.min(1) > 1].astype(np.float32))
+        unsaid = [
+            (0, 0, *size, IGNORED - 1 - index) for index, name in enumerate(self._classes) if name in source.unlabelled
+        ]
+        return Sample(crop, np.vstack([rows[seen_sides.min(1) > 1], *unsaid]).astype(np.float32))
 
     def _occlude(self, canvas: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> None:
         """Put a post or a sign in front of some objects and keep their boxes, so that neither cuts a person in two."""
-        for x1, y1, x2, y2, _ in rows[rng.random(len(rows)) < self._augment.occlusion_share]:
+        for x1, y1, x2, y2, _ in rows[
+            (rng.random(len(rows)) < self._augment.occlusion_share) & (rows[:, 4] >= IGNORED)
+        ]:
             shares = (
                 rng.uniform([0.15, 0.8], [0.4, 1.2]) if rng.random() < 0.5 else rng.uniform([0.6, 0.15], [1.5, 0.35])
             )

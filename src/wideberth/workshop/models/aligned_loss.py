@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from wideberth.workshop.data.mosaic import IGNORED
 from wideberth.workshop.models.overlap import giou, iou
 
 CELLS_PER_OBJECT = 8
@@ -12,7 +13,13 @@ MIN_REACH_PX = 5.0
 
 
 def task_aligned_loss(centres_xy: Tensor, boxes: Tensor, logits: Tensor, targets: Tensor) -> dict[str, Tensor]:
-    wanted, wanted_scores, judged = _assign(centres_xy, boxes, logits, functional.pad(targets, (0, 0, 0, 1)))
+    targets = functional.pad(targets, (0, 0, 0, 1))  # so that no picture is without a row
+    if boxes.is_cuda:
+        wanted, wanted_scores, judged = _assign(centres_xy, boxes, logits, targets)
+    else:  # a CPU would spend most of its time on the padding
+        counts = ((targets[..., 2] > targets[..., 0]) * torch.arange(1, targets.shape[1] + 1)).amax(1).clamp(min=1)
+        each = [_assign(centres_xy, boxes[[i]], logits[[i]], targets[[i], :n]) for i, n in enumerate(counts.tolist())]
+        wanted, wanted_scores, judged = (torch.cat(part) for part in zip(*each, strict=True))
     weights = wanted_scores.sum(-1)
     total = weights.sum().clamp(min=1)
     # GIoU is nearly flat for a small shift of the feet, and the feet decide every alarm.
@@ -29,15 +36,17 @@ def task_aligned_loss(centres_xy: Tensor, boxes: Tensor, logits: Tensor, targets
 def _assign(centres_xy: Tensor, boxes: Tensor, logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """For each cell: the box and the scores that it should give, and which of those scores are judged at all.
 
-    The whole batch goes at once, as (picture, object, cell): a loop over pictures would leave a GPU idle.
+    Tensors are (picture, object, cell), since a loop over pictures would leave a GPU idle.
     """
     xyxy, classes = targets[..., :4], targets[..., 4].long().clamp(min=0)
     middles, reach = (xyxy[..., :2] + xyxy[..., 2:]) / 2, (xyxy[..., 2:] - xyxy[..., :2]) / 2
     inside = ((centres_xy - middles[:, :, None]).abs() < reach.clamp(min=MIN_REACH_PX)[:, :, None]).all(-1)
     inside &= reach[..., :1] > 0
     real = targets[..., 4:] >= 0
-    ignored, inside = (inside & ~real).any(1), inside & real
-    one_hot = (classes[..., None] == torch.arange(logits.shape[2], device=logits.device)).float()
+    class_ids = torch.arange(logits.shape[2], device=logits.device)
+    one_hot = (classes[..., None] == class_ids).float()
+    ignored_classes = (targets[..., 4:] == IGNORED) | (targets[..., 4:] == IGNORED - 1 - class_ids)
+    ignored, inside = inside.float().transpose(1, 2) @ ignored_classes.float() > 0, inside & real
     overlap = iou(xyxy[:, :, None], boxes[:, None]).clamp(min=1e-3) * inside
     alignment = logits.sigmoid().sqrt().transpose(1, 2).take_along_dim(classes[..., None], 1) * overlap**6
     chosen = torch.zeros_like(inside).scatter_(2, alignment.topk(CELLS_PER_OBJECT).indices, True) & inside
@@ -47,6 +56,6 @@ def _assign(centres_xy: Tensor, boxes: Tensor, logits: Tensor, targets: Tensor) 
     # An object's best cell should score its IoU, so that a score also says how well the box fits.
     quality = alignment / alignment.amax(2, keepdim=True).clamp(min=1e-30) * (overlap * chosen).amax(2, keepdim=True)
     scores = one_hot.take_along_dim(owner[..., None], 1) * quality.amax(1)[..., None]
-    # In an ignored region, only the class of an object that is known to be there is judged.
-    judged = ~ignored[..., None] | (inside.float().transpose(1, 2) @ one_hot > 0)
+    # In an ignored region, only a known object's class is judged, and all classes in its best cells.
+    judged = ~ignored | (inside.float().transpose(1, 2) @ one_hot > 0) | chosen.any(1)[..., None]
     return xyxy.take_along_dim(owner[..., None], 1), scores, judged.float()

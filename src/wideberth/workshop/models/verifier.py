@@ -1,6 +1,9 @@
 """The second look: a classifier of the square around one box."""
 
+from typing import Annotated
+
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -41,10 +44,20 @@ class Features(nn.Module):
 class Verifier(Network):
     one_stage = False
 
-    def __init__(self, classes: int, pretrained: bool = False, backbone: str = GENERALIST) -> None:
+    def __init__(
+        self,
+        classes: int,
+        pretrained: bool = False,
+        backbone: str = GENERALIST,
+        frozen_blocks: Annotated[int, Field(ge=0, le=12)] = 0,
+    ) -> None:
         super().__init__()
         self.fixed_size_px = CROP_PX, CROP_PX
         self.backbone = Features(backbone, pretrained)
+        if frozen_blocks:
+            self.backbone.requires_grad_(False)
+            for part in (*self.backbone.body.blocks[frozen_blocks:], self.backbone.body.norm):
+                part.requires_grad_(True)
         self.answers = nn.Linear(self.backbone.width, len(QUESTIONS))
         self.knowledge = nn.Linear(self.backbone.width, GENERALIST_WIDTH, bias=False)
         nn.init.zeros_(self.answers.weight)
@@ -68,5 +81,5 @@ class Verifier(Network):
         known = answers >= 0
         errors = functional.binary_cross_entropy_with_logits(raw[1].float(), answers.clamp(min=0), reduction="none")
         means = (errors * known).sum(0) / known.sum(0).clamp(min=1) * self.get_buffer("weights")
-        unlike = 1 - functional.cosine_similarity(raw[0].float(), seen).mean()
+        unlike = ((1 - functional.cosine_similarity(raw[0].float(), seen)) * seen.any(1)).mean()
         return dict(zip(QUESTIONS, means, strict=True)) | {"knowledge": KNOWLEDGE_WEIGHT * unlike}

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from wideberth.core.errors import InputError
 from wideberth.core.verdict import CROP_SHARE, QUESTIONS
+from wideberth.workshop.data.mosaic import IGNORED
 from wideberth.workshop.models.overlap import iou, share_within
 from wideberth.workshop.models.verifier import CROP_PX, GENERALIST, GENERALIST_WIDTH, Features
 from wideberth.workshop.training.checkpoint import load_network
@@ -26,7 +27,8 @@ class CropSampler:
             )
         self._detector, card = load_network(recipe.teacher)
         self._person_id = card.classes.index(card.people[0])
-        self._generalist = Features(GENERALIST, recipe.pretrained).eval().to(device)
+        is_frozen = recipe.options.get("frozen_blocks")  # and so cannot forget, which saves a CPU this second pass
+        self._generalist = None if is_frozen else Features(GENERALIST, recipe.pretrained).eval().to(device)
         self._detector.to(device)
         self._class_ids = {name: index for index, name in enumerate(recipe.classes)}
 
@@ -64,8 +66,10 @@ class CropSampler:
             ]
         )
         scenes, boxes = chosen // boxes.shape[1], boxes.flatten(0, 1)[chosen]
-        with torch.autocast(clean.device.type, torch.bfloat16, enabled=clean.is_cuda):
-            seen = self._generalist(_crops(clean[scenes], boxes))[:, :GENERALIST_WIDTH]
+        seen = clean.new_zeros(len(boxes), GENERALIST_WIDTH)
+        if self._generalist:
+            with torch.autocast(clean.device.type, torch.bfloat16, enabled=clean.is_cuda):
+                seen = self._generalist(_crops(clean[scenes], boxes))[:, :GENERALIST_WIDTH]
         return _crops(damaged[scenes], boxes), torch.cat([answers.flatten(0, 1)[chosen], seen.float()], 1)
 
     def _answers(self, boxes: Tensor, targets: Tensor) -> Tensor:
@@ -74,14 +78,14 @@ class CropSampler:
         overlap, within = iou(boxes[:, :, None], labelled), share_within(boxes[:, :, None], labelled)
         people = class_ids == 0
         fit = (overlap * people).amax(2)
-        maybe_people = (class_ids <= 0) & (labelled[..., 2] > labelled[..., 0])
+        maybe_people = (class_ids <= 0) & (class_ids >= IGNORED - 1) & (labelled[..., 2] > labelled[..., 0])
         near_someone = (((overlap > 0.08) | (within > 0.3)) & maybe_people).any(2)
 
         def has(trait: str) -> Tensor:
-            return (overlap * (class_ids == self._class_ids.get(trait, -2))).amax(2) > 0.9 * fit
+            return (overlap * (class_ids == self._class_ids.get(trait, len(self._class_ids)))).amax(2) > 0.9 * fit
 
         found, unknown = fit > 0.55, torch.full_like(fit, -1)
-        doubtful = ((overlap > 0.3) & (class_ids < 0)).any(2)
+        doubtful = ((overlap > 0.3) & (class_ids == IGNORED)).any(2)
         part = (fit < 0.42) & ((within > 0.7) & people).any(2) & ~doubtful
         answers = [torch.where(found, 1, torch.where(near_someone, unknown, 0))]
         answers.append(torch.where(fit > 0.65, 1, torch.where(part, 0, unknown)))

@@ -33,6 +33,8 @@ class DataSource(Section):
     widen: PositiveFloat = 1.0
     """Undoes a squeeze, in sets whose pictures were resized to squares."""
     rename: dict[ClassName, ClassName] = Field(default_factory=dict)
+    unlabelled: list[ClassName] = Field(default_factory=list)
+    """Classes that these pictures show without boxes. A berth model is not punished for finding them."""
 
 
 class Augmentation(Section):
@@ -145,6 +147,12 @@ class Recipe(Section):
     def _weighs_its_own_classes(self) -> "Recipe":
         if strangers := set(self.augment.class_weights) - set(self.classes):
             raise ValueError(f"augment.class_weights names {sorted(strangers)}, which are not among the classes")
+        return self
+
+    @model_validator(mode="after")
+    def _can_leave_classes_out(self) -> "Recipe":
+        if self.architecture not in ("berth", "verifier") and any(source.unlabelled for source in self.train):
+            raise ValueError("only a berth model can learn from pictures with `unlabelled` classes")
         return self
 
     @model_validator(mode="after")

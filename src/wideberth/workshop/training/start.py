@@ -53,17 +53,21 @@ def _continued(recipe: Recipe, weights: Path) -> tuple[Network, ModelCard]:
     for key in recipe.model_fields_set & {"architecture", "options"}:
         if getattr(recipe, key) != getattr(card, key):
             raise InputError(f"{weights} is a {card.architecture} with options {card.options}, unlike the recipe")
-    if len(card.classes) == len(recipe.classes):
-        return start, card
-    network = build_network(card.architecture, len(recipe.classes), card.options)
+    return with_classes(start, card, recipe.classes), card
+
+
+def with_classes(start: Network, card: ModelCard, classes: list[str]) -> Network:
+    if len(card.classes) == len(classes):
+        return start
+    network = build_network(card.architecture, len(classes), card.options)
     unpruned = build_network(card.architecture, len(card.classes), card.options).state_dict()
     tensors = start.state_dict()
     for name, fresh in network.state_dict().items():
         if fresh.shape != unpruned[name].shape:  # it depends on the number of classes, and starts afresh
             learnt, tensors[name] = tensors[name], fresh[:, : tensors[name].shape[1]] if fresh.ndim > 1 else fresh
-            if (len(learnt), len(fresh)) == (len(card.classes), len(recipe.classes)):  # but for the classes that stay
-                for row, kept in enumerate(recipe.classes):
+            if (len(learnt), len(fresh)) == (len(card.classes), len(classes)):  # but for the classes that stay
+                for row, kept in enumerate(classes):
                     if kept in card.classes:
                         tensors[name][row] = learnt[card.classes.index(kept)]
     load_at_own_widths(network, tensors)
-    return network, card
+    return network

@@ -25,7 +25,7 @@ from wideberth.workshop.training.distill import Distillation
 from wideberth.workshop.training.log import LOG_FILE, append_log
 from wideberth.workshop.training.optimizer import Muon
 from wideberth.workshop.training.recipe import Recipe
-from wideberth.workshop.training.start import first_network
+from wideberth.workshop.training.start import first_network, with_classes
 
 WEIGHTS_FILE, STATE_FILE = "weights.safetensors", "state.safetensors"
 SAVE_EVERY_S = 60.0
@@ -67,7 +67,10 @@ class Trainer:
         if isinstance(self.network, Verifier):
             self._crops = CropSampler(recipe, self.device)
         elif recipe.teacher and self.step < recipe.steps:
-            teacher = load_network(recipe.teacher)[0].to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            teacher, card = load_network(recipe.teacher)
+            if set(recipe.classes) < set(card.classes):
+                teacher = with_classes(teacher, card, recipe.classes)
+            teacher.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
             self._distillation = Distillation(self.network, teacher, recipe.imitate)
 
     def run(self, report: Report = lambda step, losses: None) -> Path:

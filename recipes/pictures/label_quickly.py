@@ -1,0 +1,37 @@
+"""Step 2 without a GPU: only marks what cannot be trusted. The bundled models were trained on these labels."""
+
+import numpy as np
+from listing import OUT, Box, Entry, read_listing, write_listing
+
+from wideberth import Detector
+from wideberth.core.frame import Frame
+from wideberth.core.pictures import read_picture
+from wideberth.geometry.boxes import shares_within
+
+TRAFFIC = {"junctions", "high-cameras", "roads", "bridge", "motorways"}
+"""Their people have no boxes, and their riders are inside those of the motorcycles."""
+
+
+def mark(entry: Entry, name: str, detector: Detector) -> None:
+    wheels = entry.xyxy("two-wheeler")
+    if name in TRAFFIC or name == "street-vehicles":
+        found = detector.detect(Frame.from_pixels(1, 0.0, read_picture(OUT / entry.file_name)), 1.0, 0.45)
+        doubtful = found.xyxy[detector.is_person[found.class_ids]].tolist() + wheels.tolist() * (name in TRAFFIC)
+        entry.boxes += [Box("person", xyxy, ignored=True) for xyxy in doubtful]
+    for box in [box for box in entry.boxes if box.label == "person"]:
+        x1, y1, x2, y2 = box.xyxy
+        astride = (
+            (shares_within(np.array([box.xyxy]), wheels)[0] > 0.25) & (wheels[:, 1] > y1) & (y2 < wheels[:, 3] + 4)
+        )
+        if name == "voc" and astride.any():
+            entry.boxes.append(Box("rider", box.xyxy))
+        box.ignored |= name == "coco-outlines" and x2 - x1 > 1.5 * (y2 - y1)  # mostly crowds, which it does not flag
+
+
+if __name__ == "__main__":
+    detector = Detector.load()
+    for path in OUT.glob("*.given.json"):
+        name, entries = path.name.split(".")[0], read_listing(path)
+        for entry in entries:
+            mark(entry, name, detector)
+        write_listing(entries, OUT / f"{name}.json")
