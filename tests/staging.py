@@ -1,5 +1,6 @@
 """Made-up scenes: people who walk as told, and clips whose "people" are red boxes."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -12,7 +13,7 @@ from wideberth.core.observation import Observation
 from wideberth.core.track import Track
 from wideberth.perception.detect.detector import Detector
 from wideberth.perception.detection_filter import DetectionFilter
-from wideberth.perception.track.tracker import Tracker
+from wideberth.perception.track.tracker import Cues, Tracker
 from wideberth.rules.rulebook import Rulebook
 from wideberth.site.camera import Camera
 from wideberth.site.scene import Scene
@@ -88,7 +89,8 @@ class Stage:
             boxes = np.array(boxes_at(time_s), float).reshape(-1, 4)
             found = Detections(boxes, np.full(len(boxes), score), np.full(len(boxes), class_at(time_s)))
             found = self.admission.unmasked(found)
-            return self.tracker.update(found, time_s, doubts=self.admission.is_absurd(found))
+            self.tracker.update(found, time_s, replace(Cues.none(len(found)), absurd=self.admission.is_absurd(found)))
+            return self.tracker.tracks(time_s)
 
         return self.judge(tracks_at, seconds, **details)
 

@@ -1,19 +1,16 @@
-import numpy as np
 import pytest
 from staging import SIZE, SQUARE, Stage, box_at, paint, red_box_detector
 
 from wideberth.core.card import Preprocessing
-from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
-from wideberth.perception.region_detector import without_torsos
 from wideberth.perception.roi.cadence import Cadence
-from wideberth.pipeline.camera import CameraPipeline
+from wideberth.pipeline.camera import Pipeline
 from wideberth.site.camera import Camera
 
 
 def watch(picture_at, seconds, detector=None, fps=10, size=SIZE, **camera):
     camera = Camera.model_validate({"source": "none", **camera})
-    pipeline = CameraPipeline("test", camera, detector or red_box_detector(), size)
+    pipeline = Pipeline(camera, "test", model=detector or red_box_detector(), size_px=size)
     return [
         pipeline.process(Frame.from_pixels(i + 1, i / fps, picture_at(i / fps))) for i in range(round(seconds * fps))
     ]
@@ -105,9 +102,3 @@ def test_people_who_overlap_are_looked_at_more_often(gap_px, looks):
     cadence = Cadence()
     taken = sum(cadence.takes(frame / 30, hurry=stage.tracker.is_unsure) for frame in range(300))
     assert taken == pytest.approx(10 * looks, abs=2)
-
-
-def test_a_magnified_torso_is_no_second_person_but_someone_beyond_is():
-    near, torso, beyond = (100, 100, 180, 320), (105, 102, 170, 210), (150, 105, 175, 170)
-    found = Detections(np.array([near, torso, beyond], float), np.full(3, 0.6), np.zeros(3, int))
-    assert without_torsos(found).xyxy.tolist() == [list(near), list(beyond)]

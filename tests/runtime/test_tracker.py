@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from staging import SIZE, Stage, box_at, paint
 
 from wideberth.core.detections import Detections
+from wideberth.core.frame import Frame
 from wideberth.perception.track.appearance import describe
-from wideberth.perception.track.tracker import Tracker
+from wideberth.perception.track.merges import part_shares
+from wideberth.perception.track.tracker import Cues, Tracker
 
 
 def test_identity_holds_behind_an_obstacle():
@@ -27,7 +31,9 @@ def test_clothes_tell_apart_two_who_meet_out_of_sight_and_turn_back():
         rgb = np.maximum(paint(boxes[:1], colour=(230, 230, 230)), paint(boxes[1:], colour=(90, 90, 200)))
         boxes = boxes[:0] if 34 < step < 47 else boxes
         found = Detections(boxes, np.full(len(boxes), 0.8), np.zeros(len(boxes), int))
-        tracks = tracker.update(found, step / 10, describe(rgb, boxes))
+        appearances = describe(Frame.from_pixels(1, 0, rgb), boxes, 90)
+        tracker.update(found, step / 10, replace(Cues.none(len(boxes)), appearances=appearances))
+    tracks = tracker.tracks(7.9)
     assert [track.id for track in sorted(tracks, key=lambda track: track.foot_xy)] == [1, 2]
 
 
@@ -42,9 +48,8 @@ def test_hidden_feet_stay_on_the_ground():
 def test_speed_follows_timestamps_not_frames():
     tracker = Tracker(SIZE)
     for time_s in np.random.default_rng(0).uniform(0.04, 0.3, 30).cumsum():
-        tracks = tracker.update(
-            Detections(np.array([box_at(100 + 90 * time_s, 450)]), np.array([0.8]), np.array([0])), time_s
-        )
+        tracker.update(Detections(np.array([box_at(100 + 90 * time_s, 450)]), np.array([0.8]), np.array([0])), time_s)
+    tracks = tracker.tracks(time_s)
     assert tracks[0].velocity_px_s == pytest.approx((90, 0), abs=2)
     assert tracker.tracks(time_s + 0.1)[0].foot_xy[0] == pytest.approx(tracks[0].foot_xy[0] + 9, abs=0.5)
 
@@ -70,8 +75,8 @@ def test_someone_who_grows_out_of_the_lower_border_is_one_person():
     assert [(track.id, track.feet_cut_off) for track in stage.tracks] == [(1, True)]
 
 
-def test_legs_found_first_and_then_the_whole_person_are_one_person():
+def test_a_magnified_torso_is_no_second_person_but_someone_beyond_is():
+    near, torso, beyond = (100, 100, 180, 320), (105, 102, 175, 200), (150, 105, 175, 170)
+    assert part_shares(np.array([near, torso, beyond], float), np.ones(3, bool)).tolist() == [0, 1, 0]
     stage = Stage()
-    legs, whole = box_at(500, 450, 100, 90), box_at(500, 450, 250, 100)
-    assert len(stage.play(lambda t: [legs] + [whole] * (t > 1), 4)) == 1
-    assert [track.height_px for track in stage.tracks] == [pytest.approx(250, abs=5)]
+    assert len(stage.play(lambda t: [near] + [torso] * (t > 1), 4)) == 1

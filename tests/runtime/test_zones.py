@@ -135,7 +135,7 @@ def test_a_mask_silences_a_post_for_good():
 
 @pytest.mark.parametrize("box", [box_at(500, 450), box_at(500, 450, height=30, width=100)], ids=["standing", "lying"])
 def test_someone_already_there_alarms_at_start_arming_and_reconnection(box):
-    stage = yard()
+    stage = yard(down_seconds=0)
     assert kinds(stage.play(lambda t: [box], 60)) == ["intrusion"]
     assert stage.rules.standing.zones[0].occupancy == 1
     assert [event.reason for event in stage.play(lambda t: [box], 2, disarmed={"yard"})] == ["disarmed"]

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from wideberth.cli.options import Engine, Model
-from wideberth.core.errors import InputError
+from wideberth.core.errors import InputError, suggest
 
 
 def detect(
@@ -17,12 +17,16 @@ def detect(
     ],
     json_file: Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Write the boxes here.")] = None,
     model: Model = None,
+    classes: Annotated[
+        str | None, typer.Option(metavar="NAME,...", help="What to find, such as person,vehicle. Without it, people.")
+    ] = None,
     min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out weaker boxes.")] = 0.35,
     threads: Annotated[int, typer.Option(min=1, max=256, help="For each picture. Pictures share all the cores.")] = 1,
     engine: Engine = None,
 ) -> None:
     """Find people, or whatever the model knows, in pictures."""
     import cv2
+    import numpy as np
 
     from wideberth.cli.terminal import progress_bar, stderr
     from wideberth.core.detections import Detections
@@ -37,10 +41,23 @@ def detect(
     names = _name_pictures(paths)
     cv2.setNumThreads(threads)
     detector = Detector.load(model or "person", threads, engine)
+    known = detector.card.classes
+    # Other models were chosen for their classes, and give them all.
+    wanted = (
+        [name.strip() for name in classes.split(",")]
+        if classes
+        else known
+        if model not in (None, "person")
+        else ["person"]
+    )
+    for stranger in set(wanted) - set(known):
+        raise InputError(f"--classes: the model has no class '{stranger}'; {suggest(stranger, known)}")
+    is_wanted = np.isin(known, wanted)
 
     def look_at(path: Path) -> Detections | InputError:
         try:
-            return detector.detect_picture(read_picture(path), min_score)
+            found = detector.detect_picture(read_picture(path), min_score)
+            return found[is_wanted[found.class_ids]]
         except InputError as error:
             return InputError(str(error))  # without the traceback, which holds the file's bytes
 

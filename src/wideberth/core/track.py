@@ -5,7 +5,7 @@ from dataclasses import dataclass
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
 
-PERSON, VEHICLE, RIDER = "person", "vehicle", "rider"
+PERSON, VEHICLE, RIDER, WORKER = "person", "vehicle", "rider", "worker"
 MIN_CONFIDENCE = {"high": 0.3, "normal": 0.5, "low": 0.9}
 """By sensitivity."""
 

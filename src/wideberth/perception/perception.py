@@ -1,41 +1,88 @@
 """One camera's way from frames to tracks."""
 
+import itertools
+from weakref import WeakSet
+
 import numpy as np
 
 from wideberth.core.frame import Frame
 from wideberth.core.observation import Observation
 from wideberth.perception.detect.detector import Detector
 from wideberth.perception.detection_filter import DetectionFilter
-from wideberth.perception.region_detector import RegionDetector
+from wideberth.perception.region_detector import Finding, RegionDetector
+from wideberth.perception.roi.motion import MotionDetector
+from wideberth.perception.second_look import bundled_second_look
 from wideberth.perception.track.appearance import describe
-from wideberth.perception.track.tracker import Tracker
+from wideberth.perception.track.realness import bundled_fit
+from wideberth.perception.track.tracker import SMALL_PX, Cues, Tracker
+from wideberth.perception.track.tracklet import UNCHANGED_SHARE, Tracklet
+from wideberth.perception.track.vehicles import vehicle_tracker
+from wideberth.perception.verification import Verification
 from wideberth.site.scene import Scene
 
 
 class Perception:
     def __init__(self, scene: Scene, detector: Detector, *, first_id: int = 1) -> None:
         """Tracks are numbered from `first_id`, so that a camera that is taken over uses no id twice."""
-        self._tracker = Tracker(scene.size_px, detector.card.classes, first_id=first_id)
+        ids, classes = itertools.count(first_id), detector.card.classes
+        self.people = Tracker(scene.size_px, classes, fitted=bundled_fit(), ids=ids)
+        self.vehicles = vehicle_tracker(scene.size_px, classes, ids)
+        self._motion = MotionDetector(scene.size_px)
+        self._verification = Verification(self.people, self._motion)
+        self._risen: WeakSet[Tracklet] = WeakSet()
+        """Those who were taken for background, and have been taken out of it."""
         self.reconfigure(scene, detector)
 
     def reconfigure(self, scene: Scene, detector: Detector) -> None:
         """Take other shapes or another model, for a picture of the same size. Tracks go on."""
-        self._tracker.use_classes(detector.card.classes)
-        self._regions = RegionDetector(scene, detector, self._tracker.settings.min_score)
-        self._filter = DetectionFilter(scene)
+        classes = detector.card.classes
+        self.people.use_classes(classes, int(detector.is_person.argmax()))
+        self.people.calibration = detector.card.calibration
+        self.people.small_px = min(scene.smallest_person_px or SMALL_PX, SMALL_PX)
+        if not scene.wants_vehicles or classes != self.vehicles.classes:
+            self.vehicles.forget()
+            self.vehicles.use_classes(classes, 0)
+        self._regions, self._filter = RegionDetector(scene, detector, self._motion), DetectionFilter(scene)
+        self._second_look = bundled_second_look() if detector.card.second_look else None
 
     def observe(self, frame: Frame, *, hurry: bool = False) -> Observation:
         """Times must not go back. `hurry` asks for a look soon, as when a rule awaits confirmation."""
-        finding = self._regions.find(frame, self._tracker.expect, hurry=hurry or self._tracker.is_unsure)
-        if finding is None:
-            tracks = self._tracker.tracks(frame.time_s)
-        else:
-            people = self._filter.unmasked(finding.people)
-            to_rgb = np.tile(np.divide(finding.rgb.shape[1::-1], frame.size_px), 2)
-            doubts = self._regions.doubts(people) + self._filter.is_absurd(people)
-            tracks = self._tracker.update(people, frame.time_s, describe(finding.rgb, people.xyxy * to_rgb), doubts)
+        hurry = hurry or self.people.is_unsure or any(it.has_moved or not it.id for it in self.vehicles.tracklets)
+        finding = self._regions.find(frame, self.people.expect, hurry=hurry)
+        if finding is not None:
+            self._follow(finding, frame)
+            self._learn_background(frame.time_s)
+        tracks = self.people.tracks(frame.time_s) + self.vehicles.tracks(frame.time_s)
         return Observation(frame.time_s, self._filter.place(tracks), finding is not None, frame.time)
 
     def restart(self) -> None:
         """Drop everyone, as after a break in the video."""
-        self._tracker.forget()
+        self.people.forget()
+        self.vehicles.forget()
+
+    def _follow(self, finding: Finding, frame: Frame) -> None:
+        people = self._filter.unmasked(finding.people)
+        appearances = describe(frame, people.xyxy, self._motion.brightness)
+        cues = Cues(appearances, self._motion.foreground_shares(people.xyxy), self._filter.is_absurd(people))
+
+        def verify() -> bool:
+            self._verification.hold_the_vanished()
+            if self._second_look:
+                self._verification.ask(self._second_look, frame)
+            return self._second_look is not None
+
+        self.people.update(people, frame.time_s, cues, verify)
+        if finding.vehicles is not None:
+            vehicles = self._filter.unmasked(finding.vehicles)
+            self.vehicles.update(vehicles, frame.time_s)
+
+    def _learn_background(self, time_s: float) -> None:
+        in_front = []
+        for tracklet in self.people.tracklets:
+            if tracklet.id and tracklet.has_moved and tracklet not in self._risen:
+                self._risen.add(tracklet)
+                if tracklet.first.foreground < UNCHANGED_SHARE:
+                    self._motion.forget(np.array([tracklet.first.xyxy]))
+            if tracklet.is_plain or (tracklet.id and tracklet.has_moved):
+                in_front.append(tracklet.last.xyxy)
+        self._motion.learn(time_s, np.reshape(in_front, (-1, 4)))

@@ -17,7 +17,7 @@ from wideberth.core.errors import InputError, suggest
 from wideberth.core.event import Event
 from wideberth.core.frame import Frame
 from wideberth.core.result import FrameResult
-from wideberth.core.track import RIDER
+from wideberth.core.track import RIDER, VEHICLE, WORKER
 from wideberth.drawing.overlay import Overlay
 from wideberth.perception.detect.detector import Detector
 from wideberth.perception.perception import Perception
@@ -186,9 +186,12 @@ def check_model_fits(camera: Camera, card: ModelCard) -> None:
         raise InputError(
             f"the model '{card.name}' has no class of people among {card.classes}, so it would never alarm"
         )
+    if camera.wants_vehicles and VEHICLE not in card.classes:
+        raise InputError(f"the rules ask for vehicles, and the model '{card.name}' has no class '{VEHICLE}'")
+    known = {*card.people, RIDER, *[WORKER] * card.second_look}
     for name, zone in camera.zones.items():
-        for label in set(zone.allow) - {*card.people, RIDER}:
-            hint = suggest(label, [*card.people, RIDER])
+        for label in set(zone.allow) - known:
+            hint = suggest(label, known)
             raise InputError(f"zone '{name}' allows '{label}', which the model '{card.name}' does not know; {hint}")
 
 
@@ -223,13 +226,3 @@ def _as_rgb(picture: np.ndarray) -> np.ndarray:
         # NumPy takes several times longer than OpenCV to pack the usual `bgr[..., ::-1]`.
         return cv2.cvtColor(picture[..., ::-1], cv2.COLOR_BGR2RGB) if picture.strides[2] < 0 else picture
     return cv2.cvtColor(picture, cv2.COLOR_RGBA2RGB if picture.shape[2:] == (4,) else cv2.COLOR_GRAY2RGB)
-
-
-class CameraPipeline(Pipeline):
-    """The old way to make one, until the camera worker has moved over."""
-
-    def __init__(self, name: str, camera: Camera, detector: Detector, size_px: tuple[int, int]) -> None:
-        super().__init__(camera, name, model=detector, size_px=size_px)
-
-    def process(self, frame: Frame, disarmed: Collection[str] = ()) -> FrameResult:  # type: ignore[override]
-        return super().process(frame, disarmed=disarmed)

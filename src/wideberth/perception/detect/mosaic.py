@@ -1,41 +1,45 @@
-"""Many patches of a picture, each at its own scale, in one pass of the detector."""
+"""Many regions of a picture, each at its own scale, in one pass of the detector."""
 
 import math
 from collections.abc import Iterable, Sequence
 
+import cv2
 import numpy as np
 
 from wideberth.core.detections import Detections
-from wideberth.core.frame import Frame, resize
+from wideberth.core.frame import Frame
 from wideberth.core.region import Region
 from wideberth.perception.detect.detector import PAD_GREY, Detector
 
 EDGE_PX = 1.5
+BRIGHT_LEVEL, MAX_GAIN = 120, 8.0
 WIDTH_CELLS = 3
 """For an engine that prepares itself anew for each size, canvases are this many cells wide times a power of two."""
 TRIED_CELLS = 16
 
 
-def detect_in_patches(
+def detect_in_regions(
     detector: Detector,
-    rgb: np.ndarray,
-    frame_size_px: tuple[int, int],
-    patches: Sequence[Region],
+    frame: Frame,
+    regions: Sequence[Region],
     min_score: float,
     max_iou: float,
+    *,
+    is_dark: bool = False,
 ) -> tuple[Detections, np.ndarray]:
-    """Boxes in the frame's pixels, and which of them a patch's edge cuts. `rgb` is the frame at any size."""
-    rgb_size = np.tile(rgb.shape[1::-1], 2)
-    to_rgb = rgb_size / np.tile(frame_size_px, 2)
-    wanted = np.array([patch.xyxy for patch in patches]) * to_rgb
-    crops = np.column_stack([np.floor(wanted[:, :2]), np.ceil(wanted[:, 2:])]).clip(0, rgb_size).astype(int)
-    scales = np.array([patch.scale for patch in patches])[:, None] / to_rgb[:2]
+    """Boxes in the frame's pixels, and which of them a region's edge cuts."""
+    wanted, border = np.array([region.xyxy for region in regions]), np.array([0, 0, *frame.size_px])
+    # On even pixels, where a camera's colour samples begin.
+    crops = 2 * np.column_stack([np.floor(wanted[:, :2] / 2), np.ceil(wanted[:, 2:] / 2)]).astype(int)
+    crops = np.minimum(crops, frame.size_px * 2)
+    scales = np.array([region.scale for region in regions])[:, None]
     sizes = np.maximum(np.rint((crops[:, 2:] - crops[:, :2]) * scales), 1).astype(int)
     multiple_px = detector.card.preprocessing.multiple_px
     corners, (width, height) = pack(sizes.tolist(), multiple_px, few_sizes=detector.prepares_each_size)
     canvas = np.full((height, width, 3), PAD_GREY[0], np.uint8)
     for (x1, y1, x2, y2), (x, y), (w, h) in zip(crops.tolist(), corners, sizes.tolist(), strict=True):
-        canvas[y : y + h, x : x + w] = resize(rgb[y1:y2, x1:x2], (w, h))
+        pixels = frame.crop((x1, y1, x2, y2), (w, h))
+        canvas[y : y + h, x : x + w] = _brightened(pixels) if is_dark else pixels
     found = detector.detect(Frame.from_pixels(1, 0.0, canvas), 1.0, min_score, max_iou)
 
     tiles = np.column_stack([corners, corners + sizes])
@@ -43,9 +47,16 @@ def detect_in_patches(
     rows, owners = np.nonzero(((centres >= tiles[:, :2]) & (centres < tiles[:, 2:])).all(2))
     found, tiles, crops = found[rows], tiles[owners], crops[owners]
     room_px = (found.xyxy - tiles) * [1, 1, -1, -1]
-    cut = ((room_px < EDGE_PX) & (crops != rgb_size * [0, 0, 1, 1])).any(1)
+    cut = ((room_px < EDGE_PX) & (crops != border)).any(1)
     inward = np.maximum(room_px, 0) * np.tile((crops[:, 2:] - crops[:, :2]) / sizes[owners], 2) * [1, 1, -1, -1]
-    return Detections((crops + inward) / to_rgb, found.scores, found.class_ids), cut
+    return Detections(crops + inward, found.scores, found.class_ids), cut
+
+
+def _brightened(rgb: np.ndarray) -> np.ndarray:
+    """Eight-bit arithmetic leaves the network few levels for a dark region."""
+    mean, deviation = cv2.meanStdDev(rgb[::4, ::4, 1])
+    gain = min(BRIGHT_LEVEL / (mean.item() + 2.5 * deviation.item() + 1), MAX_GAIN)
+    return cv2.convertScaleAbs(rgb, alpha=gain) if gain > 1 else rgb
 
 
 def pack(
@@ -59,7 +70,7 @@ def pack(
         narrowest = WIDTH_CELLS * 2 ** max(math.ceil(math.log2(least / WIDTH_CELLS)), 0)
         cells: Iterable[int] = (narrowest, 2 * narrowest, 4 * narrowest)
     else:
-        cells = range(least, least + max(TRIED_CELLS - len(order) // 2, 3))  # many patches fill any canvas well
+        cells = range(least, least + max(TRIED_CELLS - len(order) // 2, 3))  # many regions fill any canvas well
     layouts = []
     for width_px in (count * multiple_px for count in cells):
         corners, bottom_px = _on_shelves(sizes_px, order, width_px)

@@ -1,8 +1,8 @@
 """When the detector looks, and at what.
 
-People who are being followed get a patch each. Movement elsewhere gets patches too, within an allowance. The rules'
-area is swept at intervals regardless, and less often the whole picture: someone may be too dim or slow to count as
-movement.
+People who are being followed get a region each. Movement elsewhere gets regions too, within an allowance. The rules'
+ground is scanned at intervals regardless, and less often the whole picture: someone may be too dim or slow to count as
+movement. In a large picture that ground is also gone over tile by tile, at the camera's own resolution.
 """
 
 import math
@@ -13,78 +13,94 @@ import numpy as np
 
 from wideberth.core.frame import Frame
 from wideberth.core.region import Region
+from wideberth.geometry.boxes import intersections
 from wideberth.perception.roi.cadence import Cadence
 from wideberth.perception.roi.motion import MotionDetector
-from wideberth.perception.roi.regions import around_area, around_movement, around_people, input_area_px, join
+from wideberth.perception.roi.regions import around_area, around_movement, around_people, input_area_px, join, tiles
 from wideberth.perception.roi.scales import LARGEST_FOUND_PX, Scales
 from wideberth.site.scene import Scene
 
-SWEEP_EVERY_S = 0.8
+SCAN_EVERY_S = 0.8
 """With two hurried looks to confirm a find, that alarms within a second."""
-SWEEP_AT_LEAST_EVERY_S = 1.0
-"""On a slow stream or an overloaded machine, where sweeps would otherwise take every look."""
+SCAN_AT_LEAST_EVERY_S = 1.0
+"""On a slow stream or an overloaded machine, where scans would otherwise take every look."""
 FINEST_EVERY_S = 4.0
-MOVEMENT_SWEEPS_PER_S = 1.5
-"""The allowance for movement, in whole pictures. Traffic, rain or trees would otherwise be searched without rest."""
-MAX_PATCHES = 40
+MOVEMENT_PX_S = 300_000
+"""The allowance for movement, in input pixels. Traffic, rain or trees would otherwise be searched without rest."""
+MAX_REGIONS = 40
+MAX_FOLLOWING_PX = 400_000
 SUDDEN_SHARE = 0.5
 NEARLY_WHOLE_SHARE = 0.7
-
-
-@dataclass(frozen=True)
-class Sweep:
-    scale: float
-    part: Region | None = None
-    """If not the whole picture."""
-    coarse_scale: float | None = None
-    """Of a second sweep, for people too tall for the first."""
+TURN_CELLS = 48
+"""Movement takes turns by place, on a grid this many cells across."""
+TRAFFIC_AREA_PX = 512 * 352
 
 
 @dataclass(frozen=True)
 class Look:
-    patches: list[Region] = field(default_factory=list)
+    regions: list[Region] = field(default_factory=list)
+    """Around people and movement."""
     expected_xyxy: np.ndarray = field(default_factory=lambda: np.zeros((0, 4)))
-    sweep: Sweep | None = None
+    scans: list[Region] = field(default_factory=list)
+    """Ground that is searched whatever happens on it."""
+    is_full_scan: bool = False
+    """Whether the first of those is the whole picture."""
 
 
 class Planner:
-    def __init__(self, scene: Scene, *, patches: bool = True) -> None:
-        """Without `patches`, as for a model that takes one size only, every look is a sweep."""
-        self.scales, self.change = Scales(scene.size_px, scene.smallest_person_px), MotionDetector(scene.size_px)
-        self._size_px, self._ruled_xyxy, self._patches = scene.size_px, scene.ruled_xyxy(), patches
+    def __init__(self, scene: Scene, motion: MotionDetector, *, regions: bool = True, traffic: bool = False) -> None:
+        """Without `regions`, as for a model that takes one size only, every look is a full scan.
+
+        With `traffic`, so is every look at which something moves: vehicles are too fast to be followed by regions.
+        """
+        self.scales = Scales(scene.size_px, scene.smallest_person_px)
+        self._size_px, self._ruled_xyxy, self._motion = scene.size_px, scene.ruled_xyxy(), motion
+        self._takes_regions = regions
+        self._traffic_scale = min(math.sqrt(TRAFFIC_AREA_PX / math.prod(scene.size_px)), 1.5) if traffic else 0.0
         self._cadence = Cadence()
-        self._swept_s = self._finest_s = -math.inf
-        self._allowance = 1.0
+        self._scanned_s = self._finest_s = -math.inf
+        self._allowance_px = float(MOVEMENT_PX_S)
+        self._searched_s = np.full((TURN_CELLS, TURN_CELLS), -math.inf)
         self._was_sudden = self._stirred = False
+        self._near_rules = np.array([around_area(self._ruled_xyxy, 2.0, scene.size_px).xyxy])
+        is_large = self.scales.finest < 0.8 * self.scales.native
+        self._tiles = tiles(around_area(self._ruled_xyxy, self.scales.native, scene.size_px)) if is_large else []
+        self._tiles_seen = 0
 
     def plan(self, frame: Frame, expect: Callable[[float], np.ndarray], *, hurry: bool) -> Look | None:
         """How to look at this frame, if at all. `expect` gives, for a time, the rows that `around_people` takes."""
         time_s = frame.time_s
         if not self._cadence.takes(time_s, hurry=hurry):
             return None
-        self._allowance = min(self._allowance + MOVEMENT_SWEEPS_PER_S * self._cadence.step_s, 1.0)
+        self._motion.see(frame)
+        self._allowance_px = min(self._allowance_px + MOVEMENT_PX_S * self._cadence.step_s, MOVEMENT_PX_S)
+        due = self._cadence.is_last_before(self._scanned_s + SCAN_EVERY_S, self._scanned_s + SCAN_AT_LEAST_EVERY_S)
         expected = expect(time_s)
-        people = around_people(expected, self.scales.finest, self._size_px)
-        moved = self.change.changes(frame, np.array([patch.xyxy for patch in people]).reshape(-1, 4))
-        self._stirred |= bool(people or len(moved))
-        whole = self._is_sudden(moved)
-        due = self._cadence.is_last_before(self._swept_s + SWEEP_EVERY_S, self._swept_s + SWEEP_AT_LEAST_EVERY_S)
-        if not self._patches:
+        regions = around_people(expected, self.scales.finest, self.scales.native, self._size_px)
+        moved = self._motion.movement(np.array([it.xyxy for it in regions]).reshape(-1, 4), resting_too=due)
+        self._stirred |= bool(regions or len(moved))
+        if not self._takes_regions:
             if not (due or self._stirred):
                 return None
-            self._swept_s, self._stirred = time_s, False
-            return Look(sweep=Sweep(1.0))
+            self._scanned_s, self._stirred = time_s, False
+            return Look(scans=[self._whole(1.0)], is_full_scan=True)
 
-        patches = join(people) if len(people) <= MAX_PATCHES else people
-        if len(patches) > MAX_PATCHES or self._share_of_sweep(patches) > 1.5:
-            patches, whole = [], True
-        part = self._part_to_sweep(time_s) if due else None
-        whole |= due and part is None
-        if len(moved) and self._allowance > 0 and not whole:
-            movement = self._search(moved)
-            patches, whole = patches + movement, not movement
-        sweep = self._sweep(time_s, None if whole else part) if whole or due else None
-        return Look(patches, expected[:, :4], sweep) if patches or sweep else None
+        whole = self._is_sudden(moved) or bool(self._traffic_scale and (due or self._stirred))
+        regions = join(regions) if len(regions) <= MAX_REGIONS else regions
+        # In a crowd, one full scan costs less than following everyone, provided that it shows them large enough.
+        if self.scales.suits(expected) and input_area_px(regions) > max(1.5 * self._scan_px, MAX_FOLLOWING_PX / 2):
+            regions, whole = [], True
+        scans, whole = self._scans(time_s, whole=whole, due=due) if whole or due else ([], False)
+        if len(moved) and self._allowance_px > 0:
+            regions += self._search(moved, time_s, scans[0] if scans else None)
+        return Look(regions, expected[:, :4], scans, whole) if regions or scans else None
+
+    @property
+    def _scan_px(self) -> float:
+        return self._whole(self.scales.working).input_area_px
+
+    def _whole(self, scale: float) -> Region:
+        return Region((0, 0, *self._size_px), scale)
 
     def _is_sudden(self, moved_xyxy: np.ndarray) -> bool:
         """Whether most of the picture has just begun to change."""
@@ -92,30 +108,40 @@ class Planner:
         sudden, self._was_sudden = most and not self._was_sudden, most
         return bool(sudden)
 
-    def _search(self, moved_xyxy: np.ndarray) -> list[Region]:
-        """Patches around movement, paid for from the allowance. None at all where a sweep serves better."""
-        working = self.scales.working
-        patches = around_movement(moved_xyxy, working, self._size_px)
-        patches = join(patches) if len(patches) <= MAX_PATCHES else patches
-        share, tallest_px = self._share_of_sweep(patches), (moved_xyxy[:, 3] - moved_xyxy[:, 1]).max() * working
-        if share > NEARLY_WHOLE_SHARE or len(patches) > MAX_PATCHES or tallest_px > LARGEST_FOUND_PX:
-            patches, share = [], 1.0
-        self._allowance -= share
-        return patches
+    def _search(self, moved_xyxy: np.ndarray, time_s: float, scan: Region | None) -> list[Region]:
+        """Regions around movement, paid for from the allowance. What has waited longest near a rule goes first."""
+        cells = ((moved_xyxy[:, :2] + moved_xyxy[:, 2:]) / 2 / self._size_px * TURN_CELLS).astype(int)
+        cells = cells.clip(0, TURN_CELLS - 1)
+        sides = moved_xyxy[:, 2:] - moved_xyxy[:, :2]
+        urgency = np.minimum(time_s - self._searched_s[cells[:, 1], cells[:, 0]], 10.0)
+        urgency *= np.where(intersections(moved_xyxy, self._near_rules)[:, 0] > 0, 4, 1)
+        urgency *= np.where(sides[:, 1] > sides[:, 0], 2, 1)  # as people are, and vehicles are not
+        order = np.argsort(-urgency, kind="stable")[:MAX_REGIONS]
+        chosen: list[Region] = []
+        for region in around_movement(moved_xyxy[order], self.scales.working, self.scales.native, self._size_px):
+            if self._allowance_px > 0 and not any(other.shows(region) for other in [*chosen, *filter(None, [scan])]):
+                chosen.append(region)
+                self._allowance_px -= region.input_area_px
+                x1, y1, x2, y2 = (np.divide(region.xyxy, self._size_px * 2) * TURN_CELLS).astype(int).tolist()
+                self._searched_s[y1 : y2 + 1, x1 : x2 + 1] = time_s
+        joined = join(chosen)
+        self._allowance_px += input_area_px(chosen) - input_area_px(joined)
+        return joined
 
-    def _part_to_sweep(self, time_s: float) -> Region | None:
-        part = around_area(self._ruled_xyxy, self.scales.working, self._size_px)
-        enough = time_s - self._finest_s < FINEST_EVERY_S and self._share_of_sweep([part]) < NEARLY_WHOLE_SHARE
-        return part if enough else None
-
-    def _sweep(self, time_s: float, part: Region | None) -> Sweep:
+    def _scans(self, time_s: float, *, whole: bool, due: bool) -> tuple[list[Region], bool]:
         # Someone too tall for the scale is too near to have come without any movement.
-        scale, may_be_near = self.scales.working, self._stirred
-        if time_s - self._finest_s >= FINEST_EVERY_S:
-            self._finest_s, scale, may_be_near = time_s, self.scales.finest, True
-        self._swept_s, self._stirred = time_s, False
-        too_fine = scale * self._size_px[1] > 1.3 * LARGEST_FOUND_PX
-        return Sweep(scale, part, self.scales.coarse if too_fine and may_be_near else None)
-
-    def _share_of_sweep(self, patches: list[Region]) -> float:
-        return input_area_px(patches) / (math.prod(self._size_px) * self.scales.working**2)
+        scale, may_be_near = max(self.scales.working, self._traffic_scale), self._stirred and (due or not whole)
+        is_finest = time_s - self._finest_s >= FINEST_EVERY_S
+        if is_finest:
+            self._finest_s, scale, may_be_near = time_s, max(scale, self.scales.finest), True
+        part = around_area(self._ruled_xyxy, scale, self._size_px)
+        whole |= is_finest or part.input_area_px > NEARLY_WHOLE_SHARE * self._scan_px
+        scans = [self._whole(scale) if whole else part]
+        if may_be_near and scale * self._size_px[1] > 1.3 * LARGEST_FOUND_PX:
+            scans.append(self._whole(self.scales.coarse))
+        # Whoever comes later stands out from the background, so only the first round of tiles is in a hurry.
+        if self._tiles and due and (is_finest or self._tiles_seen < len(self._tiles)):
+            scans.append(self._tiles[self._tiles_seen % len(self._tiles)])
+            self._tiles_seen += 1
+        self._scanned_s, self._stirred = time_s if due else self._scanned_s, False
+        return scans, whole

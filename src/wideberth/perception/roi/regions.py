@@ -1,32 +1,45 @@
-"""The patches worth a look: around people who are being followed, and around movement."""
+"""The regions worth a look: around people who are being followed, around movement, and over the rules' ground."""
+
+import math
 
 import numpy as np
 
 from wideberth.core.region import Region
-from wideberth.perception.roi.scales import LARGEST_FOUND_PX
+from wideberth.geometry.boxes import intersections
+from wideberth.perception.roi.scales import LARGEST_FOUND_PX, WANTED_HEIGHT_PX
 
-FOLLOW_HEIGHT_PX = 80.0
-"""Each followed person is shown to the detector this tall, however near or far they are."""
+FOLLOW_HEIGHT_PX, LEAST_FOLLOW_HEIGHT_PX = 80.0, 56.0
+"""Each followed person is shown to the detector this tall, or the second if they are far away."""
 MAX_ENLARGEMENT = 1.6
-"""Beyond the finest scale of a sweep."""
 CONTEXT = (0.3, 0.14)
 """Body heights of surroundings, beside and above a person."""
-MOVEMENT_CONTEXT_PX = (20, 32)
+MOVEMENT_CONTEXT_PX = (20, 28)
 """In the detector's input. What moves may be only an arm or the legs."""
 AREA_CONTEXT_PX = 48
+TILE_PX, TILE_OVERLAP_PX = (512, 384), (40, 96)
 JOIN_GAIN = 1.05
 
 
-def around_people(expected_xyxy: np.ndarray, finest: float, size_px: tuple[int, int]) -> list[Region]:
+def around_people(expected_xyxy: np.ndarray, finest: float, native: float, size_px: tuple[int, int]) -> list[Region]:
     """`expected_xyxy` has a row for each person: the box, then how far off it may be in x and y."""
     boxes = expected_xyxy[:, :4]
     sizes_px = np.maximum((boxes[:, 2:] - boxes[:, :2]).max(1, keepdims=True), 1.0)
     margins_px = sizes_px * CONTEXT + np.minimum(expected_xyxy[:, 4:], sizes_px * [0.5, 0.25])
-    return _patches(boxes, margins_px, np.minimum(FOLLOW_HEIGHT_PX / sizes_px[:, 0], MAX_ENLARGEMENT * finest), size_px)
+    # No finer than they need: a magnified region also shows the limbs of those who pass in front as people.
+    most = (LEAST_FOLLOW_HEIGHT_PX / sizes_px[:, 0]).clip(MAX_ENLARGEMENT * finest, MAX_ENLARGEMENT * native)
+    return _regions(boxes, margins_px, np.minimum(FOLLOW_HEIGHT_PX / sizes_px[:, 0], most), size_px)
 
 
-def around_movement(moved_xyxy: np.ndarray, scale: float, size_px: tuple[int, int]) -> list[Region]:
-    return _patches(moved_xyxy, np.divide(MOVEMENT_CONTEXT_PX, scale), np.full(len(moved_xyxy), scale), size_px)
+def around_movement(moved_xyxy: np.ndarray, working: float, native: float, size_px: tuple[int, int]) -> list[Region]:
+    """Each at a scale that would suit a person as tall as what moved."""
+    heights_px = moved_xyxy[:, 3] - moved_xyxy[:, 1]
+    # Specks beside a large movement are its hands and its shadow, and take its scale.
+    beside = intersections(moved_xyxy, moved_xyxy + 0.2 * heights_px[:, None] * [-1, -1, 1, 1]) > 0
+    heights_px = (beside * heights_px).max(1)
+    scales = np.minimum(
+        (1.2 * WANTED_HEIGHT_PX / heights_px).clip(working, native), 0.8 * LARGEST_FOUND_PX / heights_px
+    )
+    return _regions(moved_xyxy, MOVEMENT_CONTEXT_PX / scales[:, None], scales, size_px)
 
 
 def around_area(ground_xyxy: np.ndarray, scale: float, size_px: tuple[int, int]) -> Region:
@@ -36,13 +49,24 @@ def around_area(ground_xyxy: np.ndarray, scale: float, size_px: tuple[int, int])
     return Region((x1, y1, x2, y2), scale)
 
 
-def join(patches: list[Region]) -> list[Region]:
-    """Make one patch of any two that cost about as much together as apart."""
+def tiles(area: Region) -> list[Region]:
+    """The area in pieces of a bounded cost. They overlap by more than anyone who is too small for a full scan."""
+    spans = []
+    for start, end, tile_px, overlap_px in zip(area.xyxy[:2], area.xyxy[2:], TILE_PX, TILE_OVERLAP_PX, strict=True):
+        overlap = min(overlap_px / area.scale, (end - start) / 2)
+        count = math.ceil((end - start - overlap) * area.scale / (tile_px - overlap_px))
+        edges = np.linspace(start, end - overlap, max(count, 1) + 1).tolist()
+        spans.append([(edges[index], edges[index + 1] + overlap) for index in range(len(edges) - 1)])
+    return [Region((x1, y1, x2, y2), area.scale) for y1, y2 in spans[1] for x1, x2 in spans[0]]
+
+
+def join(regions: list[Region]) -> list[Region]:
+    """Make one region of any two that cost about as much together as apart."""
     joined: list[Region] = []
-    waiting = list(patches)
+    waiting = list(regions)
     while waiting:
-        patch = waiting.pop()
-        (x1, y1, x2, y2), scale, area_px = patch.xyxy, patch.scale, patch.input_area_px
+        region = waiting.pop()
+        (x1, y1, x2, y2), scale, area_px = region.xyxy, region.scale, region.input_area_px
         for index, other in enumerate(joined):
             left, top, right, bottom = other.xyxy
             if left - x2 > x2 - x1 + right - left or x1 - right > x2 - x1 + right - left:
@@ -54,15 +78,15 @@ def join(patches: list[Region]) -> list[Region]:
                 del joined[index]
                 break
         else:
-            joined.append(patch)
+            joined.append(region)
     return joined
 
 
-def input_area_px(patches: list[Region]) -> float:
-    return sum(patch.input_area_px for patch in patches)
+def input_area_px(regions: list[Region]) -> float:
+    return sum(region.input_area_px for region in regions)
 
 
-def _patches(xyxy: np.ndarray, margins_px: np.ndarray, scales: np.ndarray, size_px: tuple[int, int]) -> list[Region]:
+def _regions(xyxy: np.ndarray, margins_px: np.ndarray, scales: np.ndarray, size_px: tuple[int, int]) -> list[Region]:
     grown = np.column_stack([xyxy[:, :2] - margins_px, xyxy[:, 2:] + margins_px]).clip(0, size_px * 2)
     return [
         Region((x1, y1, x2, y2), scale)

@@ -26,15 +26,23 @@ class Scales:
     def __init__(self, size_px: tuple[int, int], smallest_person_px: float | None = None) -> None:
         area_px = size_px[0] * size_px[1]
         self.finest = min(1.0, FINEST_SIDE_PX / max(size_px), math.sqrt(FINEST_AREA_PX / area_px))
+        self.native = 1.0
+        """At which parts of the picture are searched for far people."""
         if smallest_person_px:
             self.finest = min(WANTED_HEIGHT_PX / smallest_person_px, 3.0, math.sqrt(MAX_AREA_PX / area_px))
+            self.native = max(self.finest, 1.0)
         self.coarse = min(COARSE_SIDE_PX / min(size_px), self.finest)
         self.working = self.finest
         self._fixed = smallest_person_px is not None
         self._heights_px: deque[float] = deque(maxlen=MEMORY_SIGHTINGS)
 
+    def suits(self, xyxy: np.ndarray) -> bool:
+        """Whether a full scan shows nearly all of these people large enough."""
+        small = (xyxy[:, 3] - xyxy[:, 1]) * self.working < 0.7 * WANTED_HEIGHT_PX
+        return bool(small.sum() <= len(small) * SMALL_PERCENTILE / 100)
+
     def learn(self, heights_px: np.ndarray) -> None:
-        """Note the heights of the people in view at a sweep."""
+        """Note the heights of the people in view at a scan."""
         self._heights_px.extend(heights_px.tolist())
         if self._fixed or not len(heights_px) or len(self._heights_px) < MIN_SIGHTINGS:
             return

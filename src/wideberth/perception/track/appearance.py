@@ -6,6 +6,8 @@ Histograms, not mean colours: a stride moves the body within its box, and means 
 import cv2
 import numpy as np
 
+from wideberth.core.frame import Frame
+
 CROP_PX = (12, 30)
 PART_ENDS_PX = (6, 15)
 """Head, torso and legs."""
@@ -18,14 +20,14 @@ _PART_OFFSETS = np.digitize(np.arange(CROP_PX[1]), PART_ENDS_PX)[:, None] * BINS
 _WEIGHTS = np.exp(-(np.linspace(-1.8, 1.8, CROP_PX[0]) ** 2) / 2)
 
 
-def describe(rgb: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
+def describe(frame: Frame, xyxy: np.ndarray, brightness: float) -> np.ndarray:
     """A unit vector for each box: the roots of its colour histograms."""
     if not len(xyxy):
         return np.zeros((0, APPEARANCE_SIZE))
-    boxes = xyxy.clip(0, np.subtract(rgb.shape[1::-1] * 2, 1)).astype(int).tolist()
-    crops = np.concatenate([cv2.resize(rgb[y1 : y2 + 1, x1 : x2 + 1], CROP_PX) for x1, y1, x2, y2 in boxes])
+    boxes = xyxy.clip(0, np.subtract(frame.size_px * 2, 1)).astype(int).tolist()
+    crops = np.concatenate([frame.crop((x1, y1, x2 + 1, y2 + 1), CROP_PX) for x1, y1, x2, y2 in boxes])
     # Against the picture's brightness, so that dusk changes little; the root separates dark coats.
-    tones = np.sqrt(crops * np.float32(1 / (sum(cv2.mean(rgb[::32])) / 3 + 5)))
+    tones = np.sqrt(crops * np.float32(1 / (brightness + 5)))
     levels = np.minimum(cv2.transform(tones, _TO_BINS).clip(0).astype(np.intp), BINS - 1)
     bins = (levels @ [BINS[1] * BINS[2], BINS[2], 1]).reshape(len(boxes), *CROP_PX[::-1]) + _PART_OFFSETS
     bins += APPEARANCE_SIZE * np.arange(len(boxes))[:, None, None]

@@ -30,9 +30,8 @@ def split_merged(
     return splits
 
 
-def stands_within(xyxy: np.ndarray) -> np.ndarray:
-    """For each pair, whether the first is a much shorter box inside the second that ends at the same feet."""
-    heights = xyxy[:, 3] - xyxy[:, 1]
-    shorter = heights[:, None] < 0.75 * heights
-    level = np.abs(xyxy[:, None, 3] - xyxy[:, 3]) < 0.08 * heights
-    return np.asarray(shorter & level & (shares_within(xyxy, xyxy) > 0.65))
+def part_shares(xyxy: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how far each box lies within a taller one of `wholes`, and is too squat for someone beyond it."""
+    widths, heights = (xyxy[:, 2:] - xyxy[:, :2]).T
+    within = (shares_within(xyxy, xyxy) * (wholes & (heights[:, None] < 0.8 * heights))).max(1)
+    return np.asarray(within**2 * ((widths / heights - 0.4) / 0.3).clip(0, 1))

@@ -1,22 +1,46 @@
-"""Detections in, people out."""
+"""Detections in, tracks out."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from wideberth.core.card import ScoreCalibration
 from wideberth.core.detections import Detections
-from wideberth.core.track import Track
-from wideberth.geometry.boxes import feet_xy, pairwise_iou, shares_within
+from wideberth.core.track import MIN_CONFIDENCE, PERSON, VEHICLE, WORKER, Track
+from wideberth.geometry.boxes import pairwise_iou, shares_within
 from wideberth.geometry.matching import match
 from wideberth.perception.track.appearance import APPEARANCE_SIZE, differences
 from wideberth.perception.track.kalman import BOTTOM, VX, VY, KalmanFilter
-from wideberth.perception.track.merges import split_merged, stands_within
+from wideberth.perception.track.merges import part_shares, split_merged
 from wideberth.perception.track.perspective import Perspective
+from wideberth.perception.track.realness import Fitted, bundled_fit
 from wideberth.perception.track.settings import TrackerSettings
-from wideberth.perception.track.tracklet import Sighting, Tracklet
+from wideberth.perception.track.tracklet import UNCHANGED_SHARE, Sighting, Tracklet
 
 CUT_OFF_SHARE = 0.02
 """A box this near the picture's border, in body heights, is taken to be cut by it."""
+UNBELIEVED_NOISE, MERGED_NOISE = 30.0, 2.0
+EAGER_SIGHTINGS = 4
+"""A tentative track is hurried and followed for this many. After that only scans and movement keep it."""
+SMALL_PX = 48.0
+RESHAPED_SHARE = 0.4
+WORKER_LOG_ODDS, RIDER_LOG_ODDS = 1.5, 0.5
+
+
+@dataclass(frozen=True)
+class Cues:
+    """What the picture says of each box."""
+
+    appearances: np.ndarray
+    foreground: np.ndarray
+    absurd: np.ndarray
+
+    @classmethod
+    def none(cls, count: int) -> "Cues":
+        alike = np.full((count, APPEARANCE_SIZE), APPEARANCE_SIZE**-0.5)
+        return cls(alike, np.full(count, np.nan), np.zeros(count, bool))
 
 
 class Tracker:
@@ -25,194 +49,236 @@ class Tracker:
         size_px: tuple[int, int],
         classes: Sequence[str] = ("person",),
         settings: TrackerSettings | None = None,
-        *,
-        first_id: int = 1,
+        fitted: Fitted | None = None,
+        ids: Iterator[int] | None = None,
     ) -> None:
-        self.settings = settings or TrackerSettings()
-        self._size_px, self._classes = size_px, classes
-        self._motion, self._perspective = KalmanFilter(self.settings), Perspective(size_px[1])
-        self._people: list[Tracklet] = []
-        self._time_s, self._last_id = 0.0, first_id - 1
-        self._overlapping = False
+        self.settings, self.fitted = settings or TrackerSettings(), fitted or bundled_fit()
+        self.tracklets: list[Tracklet] = []
+        self.time_s, self.calibration, self.small_px = 0.0, ScoreCalibration(), SMALL_PX
+        self._size_px, self.classes, self._ids = size_px, classes, ids or itertools.count(1)
+        self._filter, self._perspective = KalmanFilter(self.fitted.noise), Perspective(size_px[1])
 
     def update(
-        self,
-        found: Detections,
-        time_s: float,
-        appearances: np.ndarray | None = None,
-        doubts: np.ndarray | None = None,
-    ) -> list[Track]:
-        """Take one look. `doubts` come off the scores when a track is begun or confirmed, and never once it is."""
-        if appearances is None:
-            appearances = np.full((len(found), APPEARANCE_SIZE), APPEARANCE_SIZE**-0.5)
-        if self._people:
+        self, found: Detections, time_s: float, cues: Cues | None = None, verify: Callable[[], bool] = lambda: False
+    ) -> None:
+        """Take one look. `verify` may give tracklets a verdict, and says whether they need one to be confirmed."""
+        if self.tracklets:
             self._drop_stale(time_s)
-            coasting = np.array([person.seen_s < self._time_s for person in self._people], bool)
-            self._motion.predict(time_s - self._time_s, self._perspective.growth, coasting)
-            cut = np.array([person.feet_cut_off for person in self._people], bool) & ~coasting
+            coasting = np.array([it.seen_s < self.time_s for it in self.tracklets], bool)
+            self._filter.predict(time_s - self.time_s, self._perspective.growth, coasting)
+            cut = np.array([it.last.feet_cut_off for it in self.tracklets], bool) & ~coasting
             if cut.any():
-                self._motion.loosen_shape(cut, time_s - self._time_s)
-        self._time_s, self._overlapping = time_s, False
+                self._filter.loosen_shape(cut, time_s - self.time_s)
+        self.time_s = time_s
         if len(found):
-            self._observe(found, appearances, np.zeros(len(found)) if doubts is None else doubts)
-        if self._people:
-            self._review()
-        return self.tracks(time_s)
+            self._observe(found, cues or Cues.none(len(found)))
+        if not self.tracklets:
+            return
+        self._note_cover()
+        awaits_verdict = verify()
+        for tracklet in self.tracklets:
+            if tracklet.seen_s == time_s:
+                tracklet.weigh(self.fitted, awaits_verdict=awaits_verdict)
+                if not tracklet.id and tracklet.confidence >= MIN_CONFIDENCE["high"]:
+                    tracklet.id = next(self._ids)
+                elif tracklet.is_denied:
+                    tracklet.id = 0
+
+    def boxes(self) -> np.ndarray:
+        """Each tracklet's, at the latest look."""
+        return self._filter.boxes()
 
     def tracks(self, time_s: float) -> list[Track]:
-        """The confirmed people, moved on from the latest look to `time_s`."""
-        if not self._people:
+        """Those confirmed, moved on from the latest look to `time_s`."""
+        if not self.tracklets:
             return []
-        motion = self._motion
-        boxes, velocities = motion.boxes(time_s - self._time_s).tolist(), motion.means[:, VX:].tolist()
-        errors = np.sqrt(motion.covariances[:, [VX, VY], [VX, VY]]).tolist()
+        boxes, velocities = self._filter.boxes(time_s - self.time_s).tolist(), self._filter.means[:, VX:].tolist()
+        errors = np.sqrt(self._filter.covariances[:, [VX, VY], [VX, VY]]).tolist()
         return [
-            Track(
-                id=person.id,
-                xyxy=tuple(box),
-                velocity_px_s=tuple(velocity),
-                speed_error_px_s=tuple(error),
-                score=person.score,
-                label=self._classes[person.class_id],
-                label_held_s=person.seen_s - person.label_since_s,
-                unseen_s=self._time_s - person.seen_s,
-                feet_cut_off=person.feet_cut_off,
-            )
-            for person, box, velocity, error in zip(self._people, boxes, velocities, errors, strict=True)
-            if person.is_shown(self._time_s) and 0 < (box[0] + box[2]) / 2 < self._size_px[0]
+            self._track(tracklet, box, velocity, error)
+            for tracklet, box, velocity, error in zip(self.tracklets, boxes, velocities, errors, strict=True)
+            if tracklet.is_shown(self.time_s) and 0 < (box[0] + box[2]) / 2 < self._size_px[0]
         ]
 
     def expect(self, time_s: float) -> np.ndarray:
-        """Where to look for those seen of late, confirmed or not: each box, and how far off it may be in x and y."""
-        sought = np.array([person.is_sought(self._time_s) for person in self._people], bool)
+        """Where to look for those seen of late: each box, and how far off it may be in x and y."""
+        sought = np.array([self._is_sought(tracklet) for tracklet in self.tracklets], bool)
         if not sought.any():
             return np.zeros((0, 6))
-        ahead_s = time_s - self._time_s
-        return np.column_stack([self._motion.boxes(ahead_s), self._motion.errors_px(ahead_s)])[sought]
+        ahead_s = time_s - self.time_s
+        return np.column_stack([self._filter.boxes(ahead_s), self._filter.errors_px(ahead_s)])[sought]
 
     @property
     def is_unsure(self) -> bool:
         """Whether someone awaits confirmation, or people overlap, which is where identities are lost."""
-        return self._overlapping or any(not person.id and person.seen_s == self._time_s for person in self._people)
+        return any(
+            it.hidden and it.is_shown(self.time_s) if it.id else it.seen_s == self.time_s and self._is_sought(it)
+            for it in self.tracklets
+        )
 
-    def use_classes(self, classes: Sequence[str]) -> None:
+    def hold(self, row: int, xyxy: np.ndarray) -> None:
+        """The detector has lost this person, who is known to lie or stand here."""
+        tracklet = self.tracklets[row]
+        tracklet.seen_s, tracklet.last = self.time_s, tracklet.last._replace(xyxy=xyxy.tolist())
+        self._filter.reset(np.array([row]), xyxy[None])
+
+    def use_classes(self, classes: Sequence[str], person_id: int) -> None:
         """Go on with another model, whose classes are voted on afresh."""
-        if classes != self._classes:
-            self._classes = classes
-            for person in self._people:
-                person.forget_class(len(classes))
+        if classes != self.classes:
+            self.classes = classes
+            for tracklet in self.tracklets:
+                tracklet.forget_class(len(classes), person_id)
 
     def forget(self) -> None:
         """Drop everyone, as after a break in the video. Ids are never used twice."""
-        self._keep(np.zeros(len(self._people), bool))
+        self._keep(np.zeros(len(self.tracklets), bool))
 
-    def _observe(self, found: Detections, appearances: np.ndarray, doubts: np.ndarray) -> None:
+    def _track(self, tracklet: Tracklet, box: list, velocity: list, error: list) -> Track:
+        label, verdict = self.classes[tracklet.class_id], tracklet.verdict if tracklet.verdicts else None
+        if verdict and label == PERSON and min(it.worker for it in tracklet.verdicts) > WORKER_LOG_ODDS:
+            label = WORKER
+        return Track(
+            id=tracklet.id,
+            xyxy=tuple(box),
+            velocity_px_s=tuple(velocity),
+            speed_error_px_s=tuple(error),
+            score=tracklet.last.score,
+            label=label,
+            label_held_s=tracklet.seen_s - tracklet.label_since_s,
+            unseen_s=self.time_s - tracklet.seen_s,
+            feet_cut_off=tracklet.last.feet_cut_off,
+            confidence=tracklet.confidence,
+            is_vehicle=label == VEHICLE,
+            lying=label != VEHICLE and tracklet.is_lying,
+            riding=bool(verdict and verdict.rider > RIDER_LOG_ODDS),
+            fixture=tracklet.is_fixture,
+        )
+
+    def _is_sought(self, tracklet: Tracklet) -> bool:
+        unseen_s = self.time_s - max(tracklet.seen_s, tracklet.merged_s)
+        if tracklet.id:
+            return unseen_s <= self.settings.sought_s
+        in_doubt = tracklet.sightings < EAGER_SIGHTINGS or (tracklet.confidence > 0.03 and not tracklet.is_fixture)
+        return in_doubt and unseen_s <= self.settings.tentative_s
+
+    def _observe(self, found: Detections, cues: Cues) -> None:
         settings = self.settings
+        parts = part_shares(found.xyxy, found.scores >= settings.start_score)
+        odds = found.scores / (1 - found.scores + 1e-6) * np.exp(-settings.part_log_odds * parts)
+        found = Detections(found.xyxy, odds / (1 + odds), found.class_ids)
         covered = _covered_shares(found.xyxy, found.scores >= settings.start_score)
-        weakness = (0.7 / np.minimum(found.scores, 0.7)) ** settings.weak_noise_power
-        noisiness = (1 + (settings.crowded_noise - 1) * covered) * weakness
-        rows, columns = self._associate(found, appearances, noisiness, covered)
+        noisiness = self.fitted.noise.of_boxes(found.scores, covered)
+        # What was always there is nobody who has walked in, unless the detector is sure.
+        walkers = np.array([it.has_moved and it.foreground > 2 * UNCHANGED_SHARE for it in self.tracklets], bool)
+        barred = walkers[:, None] & (cues.foreground < UNCHANGED_SHARE / 2) & (found.scores < 0.7)
+        barred |= found.scores < settings.min_score
+        rows, columns = self._associate(found, cues, noisiness, covered, barred)
         if len(rows):
             covered[columns[self._correct(rows, found.xyxy[columns], noisiness[columns])]] = 1.0
-        beliefs = found.scores - doubts
-        columns_of = found.scores.tolist(), beliefs.tolist(), found.class_ids.tolist(), appearances, covered.tolist()
-        cut_off = found.xyxy[:, 3] > self._size_px[1] - CUT_OFF_SHARE * found.heights_px
-        places = feet_xy(found.xyxy).tolist(), found.heights_px.tolist(), cut_off.tolist()
-        sightings = [Sighting(self._time_s, *row) for row in zip(*columns_of, *places, strict=True)]
-        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
-            self._people[row].sight(sightings[column])
-        whole = (beliefs > settings.sure_score) & (covered < 0.1) & ~cut_off
-        self._perspective.learn(found.xyxy[whole])
-        fresh = beliefs >= settings.start_score
+        fresh = found.scores >= settings.start_score
         fresh[columns] = False
         if fresh.any():
             rivals = found.scores > found.scores[:, None]
             rivals[:, columns] = True
             fresh &= ~(rivals & (pairwise_iou(found.xyxy, found.xyxy) > settings.start_iou)).any(1)
-            self._motion.add(found.xyxy[fresh])
-            self._people += [Tracklet(settings, len(self._classes), sightings[i]) for i in np.flatnonzero(fresh)]
+            reshaped = self._reshape(found, barred | ~fresh | (covered > settings.hidden_cover), rows)
+            rows, columns = np.append(rows, reshaped[0]), np.append(columns, reshaped[1])
+            fresh[columns] = False
+        cut_off = found.xyxy[:, 3] > self._size_px[1] - CUT_OFF_SHARE * found.heights_px
+        log_odds = map(self.calibration.log_odds, found.scores.tolist())
+        fields = found.xyxy.tolist(), found.scores.tolist(), log_odds, found.class_ids.tolist(), cues.appearances
+        small = np.log(self.small_px / (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(1)).clip(0)
+        flags = (
+            covered.tolist(),
+            parts.tolist(),
+            small.tolist(),
+            cues.foreground.tolist(),
+            cues.absurd.tolist(),
+            cut_off.tolist(),
+        )
+        sightings = [Sighting(self.time_s, *row) for row in zip(*fields, *flags, strict=True)]
+        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
+            self.tracklets[row].sight(sightings[column])
+        self._perspective.learn(found.xyxy[(found.scores > 0.6) & (covered < 0.1) & ~cut_off])
+        if fresh.any():
+            self._filter.add(found.xyxy[fresh])
+            self.tracklets += [Tracklet(settings, len(self.classes), sightings[i]) for i in np.flatnonzero(fresh)]
 
     def _associate(
-        self, found: Detections, appearances: np.ndarray, noisiness: np.ndarray, covered: np.ndarray
+        self, found: Detections, cues: Cues, noisiness: np.ndarray, covered: np.ndarray, barred: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         settings = self.settings
-        known = np.array([person.appearance for person in self._people]).reshape(-1, APPEARANCE_SIZE)
-        costs = self._motion.surprise(found.xyxy, noisiness) - settings.weak_weight * np.log(found.scores)
-        unlike = np.maximum(differences(known, appearances) - settings.usual_difference, 0)
+        known = np.array([it.appearance for it in self.tracklets]).reshape(-1, APPEARANCE_SIZE)
+        costs = self._filter.negative_log_likelihoods(found.xyxy, noisiness)
+        costs -= settings.weak_weight * np.log(found.scores)
+        unlike = np.maximum(differences(known, cues.appearances) - settings.usual_difference, 0)
         costs += settings.appearance_weight * unlike * (1 - 0.5 * covered)
-        # A track on trial must not take a box from a confirmed one that fits about as well.
-        costs += np.array([0.0 if person.id else settings.trial_cost for person in self._people])[:, None]
+        # A tentative track must not take a box from a confirmed one that fits about as well.
+        costs += np.array([0.0 if it.id else settings.tentative_cost for it in self.tracklets])[:, None]
         # A weak box is too often part of someone else to bring back a track that has been lost for long.
-        lost = np.array([self._time_s - person.seen_s > settings.weak_reach_s for person in self._people], bool)
-        costs[lost[:, None] & (found.scores < settings.start_score)] = settings.max_cost
+        lost = np.array([self.time_s - it.seen_s > settings.sought_s for it in self.tracklets], bool)
+        costs[barred | (lost[:, None] & (found.scores < settings.start_score))] = settings.max_cost
         return match(costs, settings.max_cost)
+
+    def _reshape(self, found: Detections, barred: np.ndarray, matched: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Someone who falls or gets up changes shape faster than a filter believes. A box in their place is theirs."""
+        lost = np.array([it.id > 0 and not it.hidden for it in self.tracklets], bool)
+        lost[matched] = False
+        if not lost.any():
+            return np.zeros(0, np.intp), np.zeros(0, np.intp)
+        last_xyxy = np.array([it.last.xyxy for it in self.tracklets])
+        shared = np.maximum(shares_within(last_xyxy, found.xyxy), shares_within(found.xyxy, last_xyxy).T)
+        sizes_px = (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(1)
+        alike = np.abs(np.log(sizes_px / np.array([it.last.size_px for it in self.tracklets])[:, None])) < 1
+        alike &= _is_wide(last_xyxy)[:, None] | _is_wide(found.xyxy)
+        rows, columns = match(1 - shared * (lost[:, None] & alike & ~barred), 1 - RESHAPED_SHARE)
+        self._filter.reset(rows, found.xyxy[columns])
+        return rows, columns
 
     def _correct(self, rows: np.ndarray, xyxy: np.ndarray, noisiness: np.ndarray) -> list[int]:
         """Believe each side of a box only as far as it is the person's own. Returns which boxes held two people."""
-        settings, expected, matched = self.settings, self._motion.boxes(), set(rows.tolist())
-        missing = [i for i, p in enumerate(self._people) if i not in matched and p.is_shown(self._time_s)]
+        settings, expected, matched = self.settings, self._filter.boxes(), set(rows.tolist())
+        missing = [i for i, it in enumerate(self.tracklets) if i not in matched and it.is_shown(self.time_s)]
         splits = split_merged(expected[rows], xyxy, expected[missing], settings.merge_gain) if missing else []
         for index, other, (own_xyxy, other_xyxy) in splits:
             xyxy[index] = own_xyxy
-            noisiness[index] *= settings.merged_noise
+            noisiness[index] *= MERGED_NOISE
             rows, xyxy = np.append(rows, missing[other]), np.vstack([xyxy, other_xyxy])
             noisiness = np.append(noisiness, noisiness[index])
-            self._people[missing[other]].merged_s = self._time_s
+            self.tracklets[missing[other]].merged_s = self.time_s
         expected = expected[rows]
         heights = expected[:, 3] - expected[:, 1]
         sunk, risen = (xyxy[:, 1] - expected[:, 1]) / heights, (expected[:, 3] - xyxy[:, 3]) / heights
         noise = np.repeat(noisiness[:, None], 4, axis=1)
         # Shorter from below, with the head where it should be: something hides the feet.
-        feet_hidden = (risen > settings.hidden_share) & (risen > 2 * np.abs(sunk))
+        feet_hidden = (risen > settings.hidden_feet_share) & (risen > 2 * np.abs(sunk))
         for index, (row, hidden) in enumerate(zip(rows.tolist(), feet_hidden.tolist(), strict=True)):
-            if self._people[row].doubts_feet(self._time_s, hidden):
-                noise[index, BOTTOM] *= settings.hidden_noise
-        self._motion.correct(rows, xyxy, noise)
+            if self.tracklets[row].doubts_feet(self.time_s, hidden):
+                noise[index, BOTTOM] *= UNBELIEVED_NOISE
+        self._filter.correct(rows, xyxy, noise)
         return [index for index, _, _ in splits]
 
-    def _review(self) -> None:
-        seen = np.array([person.seen_s == self._time_s for person in self._people], bool)
-        if len(self._people) > 1 or not seen.all():
-            hidden = _covered_shares(self._motion.boxes(), seen) > self.settings.hidden_cover
-            for person, is_hidden in zip(self._people, hidden.tolist(), strict=True):
-                person.hidden = is_hidden
-            self._overlapping = any(person.hidden and person.is_shown(self._time_s) for person in self._people)
-        if len(self._people) > 1:
-            self._absorb_legs(seen)
-        for person in self._people:
-            if not person.id and person.has_proved_real:
-                self._last_id += 1
-                person.id = self._last_id
-
-    def _absorb_legs(self, seen: np.ndarray) -> None:
-        """A track of legs alone gives way to one of the whole person who stands on them, which takes its id."""
-        pairs = [
-            (legs, whole) for legs, whole in np.argwhere(stands_within(self._motion.boxes())).tolist() if seen[whole]
-        ]
-        keep = np.ones(len(self._people), bool)
-        for legs, whole in pairs:
-            if not (self._people[legs].id and self._people[whole].id) and keep[legs] and keep[whole]:
-                self._people[whole].id = self._people[whole].id or self._people[legs].id
-                keep[legs] = False
-        if not keep.all():
-            self._keep(keep)
+    def _note_cover(self) -> None:
+        confirmed = np.array([it.id > 0 and it.seen_s == self.time_s for it in self.tracklets], bool)
+        for tracklet, cover in zip(self.tracklets, _covered_shares(self.boxes(), confirmed).tolist(), strict=True):
+            tracklet.cover, tracklet.hidden = cover, cover > self.settings.hidden_cover
 
     def _drop_stale(self, time_s: float) -> None:
         width, height = self._size_px
         keep = []
-        for person, (x1, y1, x2, y2) in zip(self._people, self._motion.boxes().tolist(), strict=True):
+        for tracklet, (x1, y1, x2, y2) in zip(self.tracklets, self.boxes().tolist(), strict=True):
             in_picture = 0 < (x1 + x2) / 2 < width and y1 < height and y2 > 0
-            missed = person.seen_s < self._time_s
-            on_trial = missed and not person.id
-            patience_s = self.settings.trial_s if on_trial else self.settings.memory_s
-            gone = time_s - person.seen_s > patience_s or (missed and not in_picture)
-            keep.append(not (gone or person.has_proved_false))
+            missed = tracklet.seen_s < self.time_s
+            # A look-alike that stays put is remembered from scan to scan, and so is not verified anew each time.
+            fleeting = missed and not tracklet.id and not (tracklet.verdicts and not tracklet.has_moved)
+            patience_s = self.settings.tentative_s if fleeting else self.settings.memory_s
+            keep.append(time_s - tracklet.seen_s <= patience_s and (in_picture or not missed))
         if not all(keep):
             self._keep(np.array(keep))
 
     def _keep(self, rows: np.ndarray) -> None:
-        self._motion.keep(rows)
-        self._people = [person for person, kept in zip(self._people, rows, strict=True) if kept]
+        self._filter.keep(rows)
+        self.tracklets = [tracklet for tracklet, kept in zip(self.tracklets, rows, strict=True) if kept]
 
 
 def _covered_shares(xyxy: np.ndarray, covering: np.ndarray) -> np.ndarray:
@@ -220,3 +286,7 @@ def _covered_shares(xyxy: np.ndarray, covering: np.ndarray) -> np.ndarray:
     shares = shares_within(xyxy, xyxy) * covering
     np.fill_diagonal(shares, 0)
     return np.asarray(shares.max(1))
+
+
+def _is_wide(xyxy: np.ndarray) -> np.ndarray:
+    return np.asarray(xyxy[:, 2] - xyxy[:, 0] > 0.8 * (xyxy[:, 3] - xyxy[:, 1]))

@@ -1,102 +1,166 @@
-"""What the tracker believes of one person, apart from where they are."""
+"""What the tracker believes of one person or vehicle, apart from where they are."""
 
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
+from wideberth.core.track import MIN_CONFIDENCE
+from wideberth.core.verdict import Verdict
+from wideberth.perception.track.realness import Evidence, Fitted
 from wideberth.perception.track.settings import TrackerSettings
 
-LABEL_MEMORY_S = 1.0
+LABEL_MEMORY_S, APPEARANCE_MEMORY_S, EVIDENCE_MEMORY = 1.0, 1.5, 4
 STEADY_LABEL_SHARE = 0.8
 CLEAR_VIEW_COVER = 0.2
-MAX_EVIDENCE = 6.0
-WALK = 0.7
-"""Body heights."""
+MOVED = 0.3
+"""Body heights from where it began."""
+UNCHANGED_SHARE = 0.12
+"""A box with less foreground than this shows what was always there."""
+PLAIN_CONFIDENCE, WALKER_CONFIDENCE, DENIED_CONFIDENCE = 0.95, 0.8, 0.1
+MAX_LOG_ODDS, MAX_SCORE_LOG_ODDS = 6.0, 4.0
+ABSURD_LOG_ODDS = 2.0
+HIDDEN_FEET_S = 3.0
+LYING_ASPECT, UPRIGHT_ASPECT = 1.4, 0.6
+"""Width over height."""
+SUNK_SHARE, SHAPE_LOG_ODDS = 0.55, 3.0
+"""Being wide, and having sunk under this share of one's height, both add to the second look's word for lying."""
 
 
 class Sighting(NamedTuple):
     time_s: float
+    xyxy: list[float]
     score: float
-    belief: float
-    """The score less any doubts."""
+    log_odds: float
+    """The score, calibrated."""
     class_id: int
     appearance: np.ndarray
     covered: float
-    """The share of the box that someone else covers."""
-    foot_xy: list[float]
-    height_px: float
+    """The share of the box that another box covers."""
+    part: float
+    small: float
+    foreground: float
+    """NaN where the background is unknown."""
+    absurd: bool
     feet_cut_off: bool
+
+    @property
+    def size_px(self) -> float:
+        return max(self.xyxy[2] - self.xyxy[0], self.xyxy[3] - self.xyxy[1], 1.0)
 
 
 class Tracklet:
     def __init__(self, settings: TrackerSettings, classes: int, first: Sighting) -> None:
         self._settings = settings
         self.id = 0
-        """0 while on trial."""
-        self.seen_s = self.label_since_s = self._born_s = self._whole_s = first.time_s
+        """0 while it is tentative."""
+        self.first = self.last = first
+        self.seen_s = self.label_since_s = self._whole_s = first.time_s
         self.merged_s = -math.inf
         """When they were last within someone else's box."""
-        self.hidden = self.has_walked = False
-        self._first_xy, self.feet_cut_off = first.foot_xy, first.feet_cut_off
-        self.score, self.class_id, self.appearance = first.score, first.class_id, first.appearance
-        self._votes = np.eye(classes)[first.class_id]
-        self._evidence, self._best_belief = self._worth(first), first.belief
+        self.cover = 0.0
+        """The share of the box that lies within a confirmed person's."""
+        self.hidden = self.is_plain = False
+        """The second says that they were plainly there, which no later doubt undoes."""
+        self.confidence, self.sightings, self.walked = 0.0, 1, 0.0
+        self.class_id, self.appearance = first.class_id, first.appearance
+        self.foreground = 0.0 if math.isnan(first.foreground) else first.foreground
+        self._upright_px = first.xyxy[3] - first.xyxy[1]
+        self.verdicts: deque[Verdict] = deque(maxlen=3)
+        self._votes, self._log_odds = np.eye(classes)[first.class_id], min(first.log_odds, MAX_SCORE_LOG_ODDS)
 
     @property
-    def has_proved_real(self) -> bool:
-        convincing = (
-            self._evidence >= self._settings.confirm_evidence and self._best_belief >= self._settings.sure_score
-        )
-        return convincing and self.seen_s > self._born_s
+    def has_moved(self) -> bool:
+        return self.walked > MOVED
 
     @property
-    def has_proved_false(self) -> bool:
-        """Someone who walked in is followed on the weakest of boxes. What never moved must keep convincing."""
-        return self._evidence <= 0 and not self.has_walked
+    def is_fixture(self) -> bool:
+        return not self.has_moved and self.foreground < UNCHANGED_SHARE
+
+    @property
+    def is_lying(self) -> bool:
+        x1, y1, x2, y2 = self.last.xyxy
+        if not self.verdicts:  # a head and shoulders above the picture's border are wide too
+            return x2 - x1 > LYING_ASPECT * (y2 - y1) and not self.last.feet_cut_off
+        aspect, has_sunk = (x2 - x1) / max(y2 - y1, 1.0), y2 - y1 < SUNK_SHARE * self._upright_px
+        log_odds = self.verdict.lying + SHAPE_LOG_ODDS * (math.log(max(aspect, 0.1)) + has_sunk)
+        return log_odds > 0 and aspect > UPRIGHT_ASPECT
+
+    @property
+    def verdict(self) -> Verdict:
+        """The mean of the latest few."""
+        return Verdict(*(sum(answers) / len(answers) for answers in zip(*self.verdicts, strict=True)))
+
+    @property
+    def evidence(self) -> Evidence:
+        person = part = 0.0
+        if self.verdicts:
+            verdict = self.verdict
+            # A driver is no pedestrian, and a size that is absurd on the ground speaks of an insect on the lens.
+            person = min(verdict.person, MAX_LOG_ODDS) - 2 * _softplus(verdict.driver - 1)
+            person = max(person - ABSURD_LOG_ODDS * self.last.absurd, -MAX_LOG_ODDS)
+            part = min(_softplus(-verdict.whole), MAX_LOG_ODDS)
+        sightings, small = math.log(min(self.sightings, 8)), self.last.small
+        return Evidence(1, self._log_odds, sightings, self.foreground, self.walked, small, self.cover, person, part)
+
+    def weigh(self, fitted: Fitted, *, awaits_verdict: bool) -> None:
+        if self.is_plain and self.confidence > 0.995:
+            return
+        chance = fitted.chance(self.evidence, has_verdict=bool(self.verdicts))
+        if self.sightings < 2 or (not self.verdicts and (awaits_verdict or (self.last.absurd and not self.id))):
+            chance = 0.0
+        walked_in = self.has_moved and chance >= (WALKER_CONFIDENCE if awaits_verdict else MIN_CONFIDENCE["normal"])
+        self.is_plain |= walked_in or (chance >= PLAIN_CONFIDENCE and not self.is_fixture)
+        self.confidence = max(chance, self.confidence) if self.is_plain else chance
+
+    @property
+    def is_denied(self) -> bool:
+        return self.id > 0 and self.confidence < DENIED_CONFIDENCE
 
     def is_shown(self, time_s: float) -> bool:
         settings = self._settings
         limit_s = settings.hidden_shown_s if self.hidden else settings.shown_s
         if time_s - self.merged_s <= settings.shown_s:
-            limit_s = settings.merged_shown_s
+            limit_s = settings.memory_s
         # A prediction is not trusted for longer than the person was watched.
-        return self.id > 0 and time_s - self.seen_s <= min(limit_s, settings.shown_s + self.seen_s - self._born_s)
-
-    def is_sought(self, time_s: float) -> bool:
-        return time_s - max(self.seen_s, self.merged_s) <= (
-            self._settings.sought_s if self.id else self._settings.trial_s
-        )
+        watched_s = self.seen_s - self.first.time_s
+        return self.id > 0 and time_s - self.seen_s <= min(limit_s, settings.shown_s + watched_s)
 
     def doubts_feet(self, time_s: float, look_hidden: bool) -> bool:
         """Whether to keep the known height against a box that ends short of the feet."""
         if not look_hidden:
             self._whole_s = time_s
         # A height that was known only briefly may itself be the mistake.
-        return look_hidden and time_s - self._whole_s < min(self._settings.hidden_feet_s, self._whole_s - self._born_s)
+        return look_hidden and time_s - self._whole_s < min(HIDDEN_FEET_S, self._whole_s - self.first.time_s)
 
     def sight(self, sighting: Sighting) -> None:
-        time_s, self.score, belief, class_id, appearance, covered, foot_xy, height_px, self.feet_cut_off = sighting
-        self.has_walked = self.has_walked or math.dist(foot_xy, self._first_xy) > WALK * height_px
-        step_s, self.seen_s = time_s - self.seen_s, time_s
-        self._evidence, self._best_belief = (
-            min(max(self._evidence + self._worth(sighting), 0.0), MAX_EVIDENCE),
-            max(self._best_belief, belief),
-        )
-        if covered < CLEAR_VIEW_COVER:
-            share = min(step_s / self._settings.appearance_s, 0.3) if self.id else 0.5
-            self.appearance = self.appearance + share * (appearance - self.appearance)
+        step_s, self.seen_s, self.last = sighting.time_s - self.seen_s, sighting.time_s, sighting
+        self.sightings += 1
+        if (height_px := sighting.xyxy[3] - sighting.xyxy[1]) * UPRIGHT_ASPECT > sighting.xyxy[2] - sighting.xyxy[0]:
+            self._upright_px = max(height_px, self._upright_px * math.exp(-step_s / 3))
+        if self.walked < 1:
+            # By the sides that moved least, since a box that only grows or shrinks has gone nowhere.
+            x1, y1, x2, y2 = (abs(now - then) for now, then in zip(sighting.xyxy, self.first.xyxy, strict=True))
+            self.walked = min(max(self.walked, math.hypot(min(x1, x2), min(y1, y2)) / sighting.size_px), 1.0)
+        share = 1 / min(self.sightings, EVIDENCE_MEMORY)
+        self._log_odds += share * (min(sighting.log_odds, MAX_SCORE_LOG_ODDS) - self._log_odds)
+        if not math.isnan(sighting.foreground):
+            self.foreground += share * (sighting.foreground - self.foreground)
+        if sighting.covered < CLEAR_VIEW_COVER:
+            share = min(step_s / APPEARANCE_MEMORY_S, 0.3) if self.id else 0.5
+            self.appearance = self.appearance + share * (sighting.appearance - self.appearance)
         if len(self._votes) > 1:
             share = min(step_s / LABEL_MEMORY_S, 0.15)
             self._votes *= 1 - share
-            self._votes[class_id] += share
+            self._votes[sighting.class_id] += share
             self.class_id = int(self._votes.argmax())
             if self._votes.max() < STEADY_LABEL_SHARE:
-                self.label_since_s = time_s
+                self.label_since_s = sighting.time_s
 
-    def forget_class(self, classes: int) -> None:
-        self.class_id, self.label_since_s, self._votes = 0, self.seen_s, np.zeros(classes)
+    def forget_class(self, classes: int, class_id: int) -> None:
+        self.class_id, self.label_since_s, self._votes = class_id, self.seen_s, np.eye(classes)[class_id]
 
-    def _worth(self, sighting: Sighting) -> float:
-        settings = self._settings
-        return (sighting.belief - settings.neutral_score) * (1 - settings.covered_discount * sighting.covered)
+
+def _softplus(value: float) -> float:
+    return math.log1p(math.exp(value))

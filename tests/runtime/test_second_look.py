@@ -1,0 +1,124 @@
+"""The second look and the background, with red boxes for people and a judge who says what the test wants."""
+
+import numpy as np
+import pytest
+from staging import FLAT_GROUND, SQUARE, box_at, paint, red_box_detector
+
+from wideberth import InputError, Pipeline
+from wideberth.core.frame import Frame
+from wideberth.core.verdict import Verdict
+from wideberth.perception.second_look import square_around
+
+YARD = {"zones": {"yard": {"polygon": SQUARE}}}
+DARK_RED = (130, 10, 10)
+"""The usual red is as bright as the ground, and so is no movement."""
+GREY_COAT = (200, 200, 200)
+"""The detector does not find it."""
+
+
+@pytest.fixture
+def judge(monkeypatch):
+    class Judge:
+        person, worker, looks = 5.0, -5.0, 0
+
+        def judge(self, frame, xyxy):
+            self.looks += 1
+            return Verdict(self.person, 5, -2, -5, self.worker, -5)
+
+    judge = Judge()
+    monkeypatch.setattr("wideberth.perception.perception.bundled_second_look", lambda: judge)
+    return judge
+
+
+def play(picture_at, seconds, camera=YARD, second_look=True, fps=5):
+    pipeline = Pipeline(camera, model=red_box_detector(second_look=second_look))
+    results = [pipeline.process(picture_at(i / fps), i / fps) for i in range(round(seconds * fps))]
+    return [event.kind for result in results for event in result.events if event.kind != "approach"], results[-1]
+
+
+def walker(t):
+    return box_at(min(200 + 100 * t, 550), 450)
+
+
+def test_a_look_alike_raises_nothing_and_is_seldom_looked_at_again(judge):
+    judge.person = -5
+    assert play(lambda t: paint([box_at(500, 450)]), 30)[0] == []
+    assert judge.looks < 12
+
+
+def test_no_later_doubt_ends_someone_who_was_plainly_there(judge):
+    def picture(t):
+        judge.person = 5 if t < 4 else -6
+        return paint([walker(t)])
+
+    kinds, last = play(picture, 30)
+    assert kinds == ["intrusion"] and last.zones[0].status == "alarm"
+
+
+@pytest.mark.parametrize("second_look", [True, False])
+def test_someone_who_falls_out_of_the_detectors_sight_is_still_there(judge, second_look):
+    def picture(t):
+        return paint([walker(t)]) if t < 5 else paint([(510, 420, 610, 452)], colour=GREY_COAT)
+
+    kinds, last = play(picture, 60, second_look=second_look)
+    assert kinds == ["intrusion", "person_down"]
+    assert last.tracks[0].xyxy == pytest.approx((510, 420, 610, 452), abs=6)
+
+
+def test_someone_who_vanishes_and_leaves_no_change_is_gone(judge):
+    assert play(lambda t: paint([walker(t)] * (t < 5)), 10)[0] == ["intrusion", "exit"]
+
+
+def test_a_door_left_open_holds_no_alarm_for_long(judge):
+    def picture(t):
+        judge.person = 5 if t < 5 else -6
+        return paint([walker(t)]) if t < 5 else paint([walker(t)], colour=GREY_COAT)
+
+    assert play(picture, 30)[0] == ["intrusion", "exit"]
+
+
+def test_a_flickering_post_alarms_once_and_a_person_in_its_place_again():
+    def picture(t):
+        if t > 40:
+            return paint([box_at(500, 450)], colour=DARK_RED)
+        return paint([box_at(500, 450)], colour=(95, 88, 88) if t % 12 < 4 else (90, 90, 90))
+
+    assert play(picture, 39, second_look=False)[0].count("intrusion") == 1
+    assert play(picture, 43, second_look=False)[0].count("intrusion") == 2
+
+
+@pytest.mark.parametrize("size", [(3840, 2160), (2560, 720)])
+def test_a_far_walker_needs_no_setting(size):
+    kinds, _ = play(
+        lambda t: paint([box_at(1500 + 20 * t, 500, 30)] * (t > 0.5), size, colour=DARK_RED), 2, {}, second_look=False
+    )
+    assert kinds == ["intrusion"]
+
+
+def test_someone_far_and_still_since_the_start_is_found_by_the_tiles():
+    assert play(lambda t: paint([box_at(560, 450, 30)], (2560, 720)), 4, YARD, second_look=False)[0] == ["intrusion"]
+
+
+@pytest.mark.parametrize("factor", [0.02, 10, 100])
+@pytest.mark.parametrize("second_look", [True, False])
+def test_a_wrong_calibration_silences_nothing(judge, factor, second_look):
+    ground = [point | {"metres": [factor * value for value in point["metres"]]} for point in FLAT_GROUND]
+    assert "intrusion" in play(lambda t: paint([walker(t)]), 4, YARD | {"ground": ground}, second_look)[0]
+
+
+@pytest.mark.parametrize(("worker", "kind"), [(5, "allowed_entry"), (0, "intrusion")])
+def test_only_a_sure_worker_is_let_in(judge, worker, kind):
+    judge.worker = worker
+    assert play(lambda t: paint([walker(t)]), 4, {"zones": {"yard": {"polygon": SQUARE, "allow": ["worker"]}}})[0] == [
+        kind
+    ]
+
+
+def test_rules_for_vehicles_refuse_a_model_that_knows_none():
+    with pytest.raises(InputError, match="no class 'vehicle'"):
+        Pipeline({"zones": {"yard": {"polygon": SQUARE, "classes": ["vehicle"]}}}, model=red_box_detector())
+
+
+@pytest.mark.parametrize("xyxy", [(0, 0, 20, 60), (980, 700, 1000, 800), (0, 0, 1000, 800), (999, 799, 1000, 800)])
+def test_any_box_gives_a_whole_square(xyxy):
+    assert square_around(Frame.from_pixels(1, 0, paint([xyxy])), np.array(xyxy, float), 112).shape == (112, 112, 3)
