@@ -144,7 +144,7 @@ def test_owed_events_follow_a_rename_and_never_reach_a_namesake(camera, receiver
     camera.show(INSIDE)
     running = serve({"gate": camera_keys(camera.url)}, notify={"hook": webhook(receiver)})
     api, stranger = running.api, stack.enter_context(Receiver())
-    [alarm] = api.wait_for_events("intrusion")
+    alarm = api.wait_for_events("intrusion")[0]  # after a long stall the same person alarms afresh
     camera.show()
     if change == "renamed":
         api.post("/api/channels/hook/rename", json={"name": "office"}).raise_for_status()
