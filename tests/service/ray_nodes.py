@@ -39,7 +39,11 @@ class RayNodes:
         self._process = subprocess.Popen([sys.executable, "-P", __file__], env=variables, cwd=self.folder, **pipes)
 
     def __enter__(self):
-        self.address = self._answer()
+        try:
+            self.address = self._answer()
+        except AssertionError:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_):
@@ -61,7 +65,9 @@ class RayNodes:
         return self._answer()
 
     def _answer(self):
-        return next(line for line in self._process.stdout if line.startswith("answer ")).split()[1]
+        answer = next((line for line in self._process.stdout if line.startswith("answer ")), None)
+        assert answer, "Ray's nodes have ended, as they do when a busy machine makes them miss Ray's own time limits"
+        return answer.split()[1]
 
 
 def kill(cluster, node):
