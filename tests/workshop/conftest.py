@@ -1,15 +1,16 @@
 import json
-from functools import cache
+import os
 
 import cv2
 import numpy as np
 import pytest
 import torch
+from filelock import FileLock
 
 import wideberth.cli
 from wideberth.cli.workshop_data import data
 from wideberth.workshop.training.recipe import Recipe
-from wideberth.workshop.training.trainer import train
+from wideberth.workshop.training.trainer import WEIGHTS_FILE, train
 
 torch.set_num_threads(1)
 
@@ -28,6 +29,14 @@ SMALL_MODELS = {  # options, and the steps in which each learns the scenes
     "yolov2": ({"side_px": SIDE_PX, "filters": [16, 16, 32, 32, 32, 32], "anchors": [[16, 38], [22, 22]]}, 200),
     "yolov5": ({"width": 0.125, "depth": 0.1}, 110),
 }
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whatever has a recipe to train by is slow."""
+    for item in items:
+        if "recipe_for" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -87,8 +96,20 @@ def recipe_file(recipe_for, tmp_path):
 
 @pytest.fixture(scope="session")
 def trained(recipe_for, tmp_path_factory):
-    """The weights of an architecture that has learnt the scenes. Each is trained once."""
-    return cache(lambda architecture: train(recipe_for(architecture), tmp_path_factory.mktemp(architecture)))
+    """The weights of an architecture that has learnt the scenes. Each is trained once, for all of xdist's workers."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "trained"
+    folder.mkdir(exist_ok=True)
+
+    def weights(architecture):
+        run, done = folder / architecture, folder / f"{architecture}.done"
+        with FileLock(folder / f"{architecture}.lock"):
+            if not done.exists():
+                train(recipe_for(architecture), run)
+                done.touch()
+        return run / WEIGHTS_FILE
+
+    return weights
 
 
 @pytest.fixture

@@ -78,6 +78,7 @@ def test_a_model_must_find_people_no_less_often(new, passes):
     assert Tally(100, *new).is_no_worse_than(Tally(100, 90, 2)) == passes
 
 
+@pytest.mark.slow
 def test_footage_is_refused_or_adapted_and_corrections_are_taken_back(cli, monkeypatch):
     options = ["--out", "out", "--steps", 2]
     monkeypatch.setattr(teacher, "load_teacher", lambda name: lambda rgb: Detections.empty())
