@@ -35,9 +35,9 @@ SAME_IOU, OTHER_IOU = 0.45, 0.3
 STRETCH_LOOKS = 12
 STRIDE_LOOKS = 3
 """A box's error lasts for a few looks. Fitted on every look, the filter would learn to trust boxes too much."""
-RIDGE = 25.0
+RIDGE = 40.0
 GUESS = Evidence(one=0, score=0.7, sightings=0.5, foreground=1, walked=1, small=-2.5, covered=-1.5, person=1, part=-0.7)
-MISS_COST = 1.0
+MISS_COST = 1.4
 """Of a real track that is not believed, against 1 for a false one that is."""
 
 

@@ -64,7 +64,10 @@ class Verification:
             if body is not None:
                 # A narrow change is the part of them that shows, and a wide one is someone on the ground.
                 (width, height), found = body[2:] - body[:2], np.array(record.found_xyxy)
-                tracker.hold(row, body if width > max(height, 0.35 * (found[2:] - found[:2]).max()) else found)
+                if width > max(height, 0.35 * (found[2:] - found[:2]).max()):
+                    tracker.hold(row, body)
+                elif tracker.time_s - found_s > tracker.settings.sought_s:  # until then they may be walking on
+                    tracker.hold(row, found)
 
     def ask(self, second_look: SecondLook, frame: Frame) -> None:
         """Newcomers first, and the likeliest of them, since a camera has only so many looks a second."""

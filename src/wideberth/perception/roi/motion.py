@@ -91,7 +91,7 @@ class MotionDetector:
 
     def resting_body(self, last_xyxy: np.ndarray, others_xyxy: np.ndarray) -> np.ndarray | None:
         """The box of what has come to rest where someone was last seen, if it is about as large as they were."""
-        (near,), sides = self._parts(_grown(last_xyxy[None], 0.6)), (last_xyxy[2:] - last_xyxy[:2]) / self._factor
+        (near,), sides = self._parts(_grown(last_xyxy[None], 0.9)), (last_xyxy[2:] - last_xyxy[:2]) / self._factor
         changed = self._without(self._foreground.copy(), others_xyxy)[near]
         # Opening leaves out the outlines that a shaken camera or a shadow draws, and closing joins the limbs.
         speck, gap = (
@@ -100,7 +100,7 @@ class MotionDetector:
         changed = cv2.morphologyEx(cv2.morphologyEx(changed, cv2.MORPH_OPEN, speck), cv2.MORPH_CLOSE, gap)
         _, labels, stats, _ = cv2.connectedComponentsWithStats(changed)
         corner = np.array([near[1].start, near[0].start] * 2)
-        (place,) = self._parts(last_xyxy[None] - corner * self._factor)
+        (place,) = self._parts(_grown(last_xyxy[None], 0.15) - corner * self._factor)
         shared = np.bincount(labels[place].ravel(), minlength=len(stats))[1:]
         if not shared.any():
             return None

@@ -18,7 +18,7 @@ MOVED = 0.3
 """Body heights from where it began."""
 UNCHANGED_SHARE = 0.12
 """A box with less foreground than this shows what was always there."""
-PLAIN_CONFIDENCE, WALKER_CONFIDENCE, DENIED_CONFIDENCE = 0.95, 0.8, 0.1
+PLAIN_CONFIDENCE, DENIED_CONFIDENCE = 0.65, 0.1
 MAX_LOG_ODDS, MAX_SCORE_LOG_ODDS = 6.0, 4.0
 ABSURD_LOG_ODDS = 2.0
 HIDDEN_FEET_S = 3.0
@@ -101,7 +101,7 @@ class Tracklet:
             person = min(verdict.person, MAX_LOG_ODDS) - 2 * _softplus(verdict.driver - 1)
             person = max(person - ABSURD_LOG_ODDS * self.last.absurd, -MAX_LOG_ODDS)
             part = min(_softplus(-verdict.whole), MAX_LOG_ODDS)
-        sightings, small = math.log(min(self.sightings, 8)), self.last.small
+        sightings, small = math.log(min(self.sightings, 32)), self.last.small
         return Evidence(1, self._log_odds, sightings, self.foreground, self.walked, small, self.cover, person, part)
 
     def weigh(self, fitted: Fitted, *, awaits_verdict: bool) -> None:
@@ -110,7 +110,7 @@ class Tracklet:
         chance = fitted.chance(self.evidence, has_verdict=bool(self.verdicts))
         if self.sightings < 2 or (not self.verdicts and (awaits_verdict or (self.last.absurd and not self.id))):
             chance = 0.0
-        walked_in = self.has_moved and chance >= (WALKER_CONFIDENCE if awaits_verdict else MIN_CONFIDENCE["normal"])
+        walked_in = self.has_moved and chance >= MIN_CONFIDENCE["normal"]
         self.is_plain |= walked_in or (chance >= PLAIN_CONFIDENCE and not self.is_fixture)
         self.confidence = max(chance, self.confidence) if self.is_plain else chance
 
