@@ -165,9 +165,9 @@ def test_a_file_that_is_no_model_exits_2(cli, clip, engine, model, cause):
 
 
 def test_allowing_a_class_that_the_model_lacks_is_refused(cli, clip):
-    zone = {"polygon": [[0, 0], [99, 0], [99, 99]], "allow": ["worker"]}
+    zone = {"polygon": [[0, 0], [99, 0], [99, 99]], "allow": ["steward"]}
     Path("site.yaml").write_text(json.dumps({"cameras": {"a": {"source": str(clip), "zones": {"z": zone}}}}))
-    assert "allows 'worker'" in cli("check", "site.yaml").err
+    assert "allows 'steward'" in cli("check", "site.yaml").err
 
 
 @pytest.mark.slow
@@ -187,6 +187,7 @@ def test_check_names_a_missing_clip_source(cli):
 @pytest.mark.slow
 def test_both_engines_find_the_same_people(picture):
     first, second = (Detector.load(engine=name).detect_picture(picture, 0.5) for name in ("openvino", "onnxruntime"))
+    first, second = (found[found.class_ids == 0] for found in (first, second))  # the rest are parked vehicles
     assert len(first) == len(second) == 3
     assert pairwise_iou(first.xyxy, second.xyxy).max(1).min() > 0.9
 
