@@ -1,3 +1,4 @@
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,6 +7,9 @@ import pytest
 from hypothesis import settings
 
 import wideberth.cli
+
+# As the program does, before NumPy loads. Beside other tests, spinning BLAS threads cost up to five times the CPU.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
