@@ -50,7 +50,7 @@ class Verification:
             if not tracklet.is_plain or tracker.time_s - tracklet.last.time_s < HOLD_AFTER_S:
                 continue
             record, found_s = self._records.setdefault(tracklet, _Record()), tracklet.last.time_s
-            if tracklet.hidden and tracklet.seen_s == found_s:
+            if tracklet.hidden and tracklet.seen_s == found_s and not tracklet.is_lying:
                 record.hidden_s = tracker.time_s
             if record.hidden_s > found_s:  # someone else explains it
                 continue
@@ -67,7 +67,8 @@ class Verification:
                 if width > max(height, 0.35 * (found[2:] - found[:2]).max()):
                     tracker.hold(row, body)
                 elif tracker.time_s - found_s > tracker.settings.sought_s:  # until then they may be walking on
-                    tracker.hold(row, found)
+                    is_most_of_them = width * height > 0.4 * (found[2:] - found[:2]).prod()
+                    tracker.hold(row, body if is_most_of_them else found)
 
     def ask(self, second_look: SecondLook, frame: Frame) -> None:
         """Newcomers first, and the likeliest of them, since a camera has only so many looks a second."""
