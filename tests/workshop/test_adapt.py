@@ -97,7 +97,9 @@ def test_footage_is_refused_or_adapted_and_corrections_are_taken_back(cli, monke
     assert "Keep the default model" in outcome.out  # two steps cannot heal the pruning
     (model,) = Path("out").glob("model-*/model.onnx")
     assert model.stat().st_size < 0.8 * (BUNDLED / "person.onnx").stat().st_size
-    assert "model-labelled" in Detector.load(model).card.data[-1]
+    card, default = Detector.load(model).card, Detector.load().card
+    assert "model-labelled" in card.data[-1]
+    assert (card.classes, card.second_look) == (default.classes, default.second_look)
     assert len(read_labels(Path("out/labels/train")).pictures) == 10
 
     corrected = next(Path("out/labels/train").glob("frame-*.xml"))

@@ -14,6 +14,7 @@ from wideberth.workshop.compression.chain import Chain, Train
 from wideberth.workshop.data.dataset import Dataset
 from wideberth.workshop.evaluate import measure_latency_ms
 from wideberth.workshop.training.batches import read_source
+from wideberth.workshop.training.checkpoint import load_tensors
 from wideberth.workshop.training.recipe import Augmentation, Compression, DataSource, Recipe
 
 DEFAULT_WEIGHTS = BUNDLED / "person.safetensors"
@@ -34,14 +35,18 @@ class Verdict:
 
 def fit(labels: Path, out: Path, steps: int, share: float, train: Train, own: Dataset | None = None) -> Verdict:
     """`own` is the user's labelled pictures, which are only measured on."""
+    classes = load_tensors(DEFAULT_WEIGHTS)[1].classes
+    # Only people are labelled. The other classes are kept by imitating the default model.
+    unlabelled = [name for name in classes if name != "person"]
     filmed, aside = (
-        DataSource(labels=labels / part, credit=f"footage of one camera, {MARK}") for part in (TRAIN, ASIDE)
+        DataSource(labels=labels / part, credit=f"footage of one camera, {MARK}", unlabelled=unlabelled)
+        for part in (TRAIN, ASIDE)
     )
     crowds = filmed.model_copy(update={"labels": out / "crowds", "weight": CROWDS_WEIGHT})
     has_crowds = write_crowds(read_source(filmed, ["person"]), crowds.labels)
     recipe = Recipe(
         name="adapted",
-        classes=["person"],
+        classes=classes,
         train=[filmed, crowds] if has_crowds else [filmed],
         val=aside,
         # The default model's features are a second teacher, which keeps what it knew of other light and clothes.
@@ -66,7 +71,7 @@ def fit(labels: Path, out: Path, steps: int, share: float, train: Train, own: Da
     outcome = Chain(recipe, out / f"model-{digest.hexdigest()[:8]}", DEFAULT_WEIGHTS, train).run(max_ap50_loss=1.0)
     if outcome.model is None:
         raise InputError(outcome.verdict)
-    old, new, pictures = Detector.load(), Detector.load(outcome.model), read_source(aside, recipe.classes)
+    old, new, pictures = Detector.load(), Detector.load(outcome.model), read_source(aside, ["person"])
     tallies = {name: (tally(old, pictures, how), tally(new, pictures, how)) for name, how in CONDITIONS.items()}
     if own:
         tallies["your labels"] = tally(old, own), tally(new, own)

@@ -43,7 +43,8 @@ class Trainer:
         self.device = _choose_device(device)
         self._workers = max(usable_cores() // self.processes - 1, 1) if self.device.type == "cuda" else 0
         self._batches = Batches(recipe, self.rank, self.processes, self._workers)
-        if unseen := sorted(self._batches.classes_without_boxes):
+        left_out = set.intersection(*(set(source.unlabelled) for source in recipe.train))
+        if unseen := sorted(self._batches.classes_without_boxes - left_out):
             logging.getLogger(__name__).warning("warning: no training picture has a box of %s", ", ".join(unseen))
         torch.manual_seed(recipe.seed)
         resuming = (folder / STATE_FILE).exists()
