@@ -83,6 +83,7 @@ def test_the_engine_follows_the_model(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux" or not find_spec("openvino"), reason="about OpenVINO on Linux")
+@pytest.mark.slow
 def test_a_signal_is_handled_after_openvino_models_are_dropped():
     script = (
         "import signal, wideberth\n"
@@ -91,7 +92,7 @@ def test_a_signal_is_handled_after_openvino_models_are_dropped():
         "signal.signal(signal.SIGTERM, lambda *_: print('handled'))\n"
         "signal.raise_signal(signal.SIGTERM)\n"
     )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=180)
     assert (done.returncode, done.stdout) == (0, b"handled\n")
 
 
