@@ -22,6 +22,7 @@ from pycocotools.cocoeval import COCOeval
 
 from wideberth import Detector
 from wideberth.core.card import PEOPLE_NAMES
+from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import read_picture
 from wideberth.geometry.boxes import to_xywh
@@ -32,6 +33,7 @@ from wideberth.video.recording import VideoFile
 COCO_PERSON = SHARED / "data" / "images" / "coco-person"
 MIN_SCORE = 0.01
 PETS_SCALE = 0.5
+COCO_VEHICLES = ("car", "motorcycle", "bus", "truck")
 Labelled = Iterable[tuple[np.ndarray, list[list[float]]]]
 """Pictures, each with its people as x, y, width and height."""
 
@@ -103,6 +105,25 @@ def plant(folder: Path) -> Iterator[tuple[np.ndarray, list[list[float]]]]:
         yield read_picture(folder / image["file_name"]), [list(map(float, row["bbox"])) for row in rows]
 
 
+def on_roads(detector: Detector, folder: Path) -> str:
+    """Vehicles on the cameras that were left out of training, in one pass at 640 pixels, as the peer makes it."""
+    is_vehicle = np.isin(detector.card.classes, ["vehicle", "coco-2", "coco-3", "coco-5", "coco-7", *COCO_VEHICLES])
+    results = []
+    for path in sorted(folder.glob("left-out-*.given.json")):
+        labels, found = json.loads(path.read_bytes()), []
+        for image in labels["images"]:
+            frame = Frame.from_pixels(1, 0.0, read_picture(folder / image["file_name"]))
+            boxes = detector.detect(frame, 640 / max(frame.size_px), MIN_SCORE)
+            boxes = boxes[is_vehicle[boxes.class_ids]]
+            boxes = detector.merge(Detections(boxes.xyxy, boxes.scores, 0 * boxes.class_ids))
+            rows = zip(to_xywh(boxes.xyxy).tolist(), boxes.scores.tolist(), strict=True)
+            found += [{"image_id": image["id"], "bbox": box, "score": score} for box, score in rows]
+        truth = [row | {"area": 1, "id": row["id"] + 1} for row in labels["annotations"] if row["category_id"] == 1]
+        labels |= {"categories": [{"id": 1}], "annotations": truth}
+        results.append(f"{path.name.split('.')[0]} {precision(labels, found)}")
+    return "; ".join(results)
+
+
 def pets_frame_ms(detector: Detector) -> float:
     """The median CPU time from a frame's pixels to its boxes."""
     times_s = []
@@ -125,6 +146,7 @@ def main() -> None:
     parser.add_argument("--peer-weights", type=Path)
     parser.add_argument("--llvip", type=Path, help="the folder with Annotations, visible, train and test")
     parser.add_argument("--plant", type=Path, help="Application-PPE's train folder")
+    parser.add_argument("--roads", type=Path, help="data/bundled, as recipes/pictures/gather.py writes it")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     print("coco-person", on_coco(arguments.model), flush=True)
@@ -134,6 +156,8 @@ def main() -> None:
     for who, detector in detectors.items():
         print(who, f"a PETS frame: {pets_frame_ms(detector):.1f} ms", flush=True)
     for who, detector in detectors.items():
+        if arguments.roads:
+            print(who, "vehicles", on_roads(detector, arguments.roads), flush=True)
         sets = {name: sequence(name) for name in SEQUENCES}
         if arguments.llvip:
             sets |= {"night": llvip(arguments.llvip, "visible/*/*"), "infrared": llvip(arguments.llvip, "*/infa/*")}

@@ -90,7 +90,7 @@ def our_ms(folder: Path, out: Path) -> float:
 
 
 def watch(site: Path, out: Path) -> dict[str, Any]:
-    command = [sys.executable, "-m", "wideberth", "watch", site, "--out", out, "--overwrite"]
+    command = [sys.executable, "-m", "wideberth", "watch", site, "--out", out, "--overwrite", "--no-clips"]
     subprocess.run(command, check=True, capture_output=True)
     return dict(json.loads((out / "summary.json").read_text()))
 

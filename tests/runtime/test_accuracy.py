@@ -4,8 +4,10 @@ import json
 
 import av
 import pytest
-from accuracy import watch_and_score
+from accuracy import times_s, watch_and_score
 from footage import CHANGES, SEQUENCES, VIDEO, changed_copy, pooled
+from trials import Trial, deserted, labelled
+from vehicle_counts import crossings_s
 
 import wideberth
 from wideberth.workshop.data.labels import read_classes
@@ -71,10 +73,35 @@ def test_road_work_seldom_takes_a_pedestrian_for_a_worker(shared):
     assert accuracy.ap50 >= 0.53 and pedestrians >= 32 and workers >= 32 and let_in <= 1
 
 
-def test_nobody_is_found_where_nobody_is(shared):
-    clips = sorted((VIDEO / "empty").iterdir())
-    assert len(clips) == 5
-    assert [(clip.name, event.time_s) for clip in clips for event in wideberth.watch(clip)] == []
+def test_look_alikes_raise_no_alarm(shared):
+    names = {"hens", "kitten", "puppy", "icicles", "aspi-bivio", "night-avenue-collision", "freeway", "shaking-camera"}
+    trials = [trial for trial in deserted() if trial.name in names]
+    assert {trial.name: times_s(trial.results(wideberth.Detector.load())) for trial in trials} == {
+        name: [] for name in names
+    }
+
+
+@pytest.mark.parametrize(("clip", "by_s"), [("dark-yard", 1), ("infrared-driveway", 20)])
+def test_people_alarm_in_the_dark_and_in_infrared(shared, clip, by_s):
+    assert times_s(Trial(VIDEO / "hard" / f"{clip}.mp4", "hard").results(wideberth.Detector.load()))[0] <= by_s
+
+
+@pytest.mark.parametrize(
+    ("clip", "downs"), [("falls/ur-01", 1), ("falls/gmdcsa-s1-15", 1), ("no-falls/gmdcsa-s1-16", 0)]
+)
+def test_a_fall_is_a_person_down_and_sitting_is_not(shared, clip, downs):
+    results = list(Trial(VIDEO / f"{clip}.mp4", "falls").results(wideberth.Detector.load()))
+    assert len(times_s(results, "person_down")) == downs and results[-1].zones[0].status == "alarm"
+
+
+def test_far_people_need_no_setting(shared):
+    trial = labelled(PETS, canvas_px=(1920, 1080), scale=0.5)
+    score = trial.score(trial.results(wideberth.Detector.load()))
+    assert score["missed"] <= 0.03 * score["intrusions"]
+
+
+def test_vehicles_are_counted(shared):
+    assert len(crossings_s("genesee-freeway")) == pytest.approx(8, abs=2)
 
 
 @pytest.mark.parametrize(("clip", "visitors"), [("doorbell.mkv", 1), ("one-by-one.mp4", 6)])
