@@ -71,7 +71,7 @@ def make(name: str) -> Path:
 
 def decoding_ms(folder: Path) -> float:
     with av.open(folder / "video.mp4") as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].codec_context.thread_count = 1
         started_s = time.process_time()
         times_s = [picture.time for picture in container.decode(video=0)]
         return 1000 * (time.process_time() - started_s) / (times_s[-1] - times_s[0])

@@ -96,10 +96,13 @@ class Verification:
             return 0.0
         record = self._records.setdefault(tracklet, _Record())
         waited_s = time_s - record.asked_s
-        if tracklet.confidence >= MIN_CONFIDENCE["low"]:
+        is_sure = tracklet.confidence >= MIN_CONFIDENCE["low"]
+        if tracklet.is_plain or is_sure:
             is_held, is_wide = tracklet.last.time_s < time_s, _aspect(tracklet) > UPRIGHT_ASPECT
-            wait_s = max(record.wait_s, POSTURE_WAIT_S) if is_wide or is_held else max(record.wait_s, DOUBT_WAIT_S)
-            wait_s = POSTURE_WAIT_S if _has_changed(record, tracklet) else min(wait_s, LONGEST_WAIT_S)
+            least_s = POSTURE_WAIT_S if is_wide or is_held else LONGEST_WAIT_S if is_sure else DOUBT_WAIT_S
+            wait_s = (
+                POSTURE_WAIT_S if _has_changed(record, tracklet) else min(max(record.wait_s, least_s), LONGEST_WAIT_S)
+            )
             record.wait_s = min(record.wait_s, LONGEST_WAIT_S)
             return 0.6 if waited_s >= wait_s and (is_wide or not tracklet.hidden) else 0.0
         record.wait_s = min(record.wait_s, LONGEST_WAIT_S if tracklet.is_fixture else DOUBT_WAIT_S)
