@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 PERSON_RADIUS_M = 0.25
+WAKE_S = 0.2
+"""A car at motorway pace is past in less than this, so a hit and a miss just behind it cannot be told apart."""
 TURN_SPAN_S, MIN_TURN = 1.2, np.radians(7)
 """A heading that has changed by less, over this time, has only wavered."""
 
@@ -37,11 +39,11 @@ class Course:
         middles_s, halves_s = -self.offsets_m / velocities, reaches_m / np.abs(velocities)
         return middles_s - halves_s, middles_s + halves_s
 
-    def times_to_collision_s(self, margin_m: float = 0.0) -> np.ndarray:
-        """0 if they touch already, and infinite if they never will."""
+    def times_to_collision_s(self, margin_m: float = 0.0, wake_s: float = 0.0) -> np.ndarray:
+        """0 if they touch already, and infinite if they never will. The vehicle lingers for `wake_s` as it passes."""
         starts_s, ends_s = self.windows_s(margin_m)
         first_s = np.maximum(starts_s.max(-1), 0)
-        return np.where(first_s <= ends_s.min(-1), first_s, np.inf)
+        return np.where(first_s <= np.add(ends_s, [wake_s, 0]).min(-1), first_s, np.inf)
 
 
 def bend_m(turns: np.ndarray, driven_m: np.ndarray, ahead_m: np.ndarray) -> np.ndarray:

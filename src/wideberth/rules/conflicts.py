@@ -15,7 +15,7 @@ from wideberth.core.observation import Observation
 from wideberth.core.result import Judgement
 from wideberth.core.track import Point, Track
 from wideberth.geometry.boxes import feet_xy, shares_within
-from wideberth.geometry.courses import TURN_SPAN_S, Course, bend_m
+from wideberth.geometry.courses import TURN_SPAN_S, WAKE_S, Course, bend_m
 from wideberth.geometry.pinhole import Pinhole
 from wideberth.rules.encounters import PERSON_SMOOTHING_S, VEHICLE_SMOOTHING_S, Encounter, Path, measure
 from wideberth.rules.footprints import FootprintFilter, as_arrays
@@ -310,7 +310,7 @@ def _times_left_s(course: Course, margin_m: float | np.ndarray, spare_s: float) 
     """Until the vehicle reaches the person, or a spot that they will have left less than `spare_s` before; else
     infinite. And until the person is out of its path."""
     starts_s, ends_s = course.windows_s(margin_m)
-    left_s, passed_s, clear_s = np.maximum(starts_s.max(-1), 0), ends_s[..., 0], ends_s[..., 1]
+    left_s, passed_s, clear_s = np.maximum(starts_s.max(-1), 0), ends_s[..., 0] + WAKE_S, ends_s[..., 1]
     return np.where((left_s <= passed_s) & (left_s <= clear_s + spare_s) & (clear_s > 0), left_s, np.inf), clear_s
 
 

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from wideberth.core.footprint import KM_H_PER_M_S
 from wideberth.core.track import Point
-from wideberth.geometry.courses import TURN_SPAN_S, Course, bend_m
+from wideberth.geometry.courses import TURN_SPAN_S, WAKE_S, Course, bend_m
 
 STEP_S = 0.05
 PERSON_LAG_STEPS, VEHICLE_LAG_STEPS = 4, 2
@@ -88,7 +88,7 @@ def measure(
     )
     gaps_m, ttcs_s = (
         course.gaps_m(),
-        np.where(speeds[theirs] >= min_speed_m_s, course.times_to_collision_s(MARGIN_M), np.inf),
+        np.where(speeds[theirs] >= min_speed_m_s, course.times_to_collision_s(MARGIN_M, WAKE_S), np.inf),
     )
 
     def past_vehicle(spots_m: np.ndarray) -> Course:
