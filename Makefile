@@ -26,6 +26,13 @@ bench: dev
 	$(BIN)/python bench/speed.py --every-frame $(if $(PEER_PYTHON),--peer-python $(PEER_PYTHON) --peer-weights $(PEER_WEIGHTS))
 	$(BIN)/python bench/accuracy.py
 	$(BIN)/python bench/detection.py $(if $(PEER_WEIGHTS),--peer-weights $(PEER_WEIGHTS))
+	$(BIN)/python bench/second_look.py
+	$(BIN)/python bench/calibration.py
+	$(BIN)/python bench/vehicle_counts.py
+	$(BIN)/python bench/conflicts.py
+	$(BIN)/python bench/staged_conflicts.py
+	$(BIN)/python bench/replay.py
+	$(BIN)/python bench/report_speed.py
 	$(BIN)/python bench/tampering.py
 	$(BIN)/python bench/commands.py
 	$(BIN)/python bench/cameras.py
