@@ -48,7 +48,8 @@ def find_red(batch):
 class RedDetectors(Detectors):
     def __init__(self, run=find_red):
         super().__init__()
-        self.detector = Detector(run, ModelCard(name="red", architecture="red", classes=["person"], people=["person"]))
+        card = ModelCard(name="red", architecture="red", classes=["person", "vehicle"], people=["person"])
+        self.detector = Detector(run, card)
 
     def for_camera(self, camera, folder):
         return self.detector
