@@ -10,7 +10,7 @@ from itertools import groupby
 
 import numpy as np
 import torch
-from listing import OUT, Box, Entry, read_listing, write_listing
+from listing import OUT, TRAFFIC, Box, Entry, read_listing, write_listing
 from safetensors.torch import load_file, save_file
 from torch.nn import functional
 from transformers import AutoTokenizer, DetrForObjectDetection, SiglipTextModel, SiglipVisionModel
@@ -23,7 +23,6 @@ from wideberth.geometry.boxes import pairwise_iou, shares_within
 DETR, SIGLIP, SIGLIP_SCALE = "facebook/detr-resnet-50", "google/siglip-base-patch16-224", 117.0
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 BATCH = 48 if DEVICE == "cuda" else 2
-TRAFFIC = {"junctions", "high-cameras", "roads", "bridge", "motorways"}
 VEHICLES_GIVEN = TRAFFIC | {"voc", "street-vehicles"}
 UNSEEN = ("thermal", "left-out")
 """The teachers know no thermal pictures, and scoring pictures keep their own labels."""

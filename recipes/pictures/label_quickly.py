@@ -1,15 +1,12 @@
 """Step 2 without a GPU: only marks what cannot be trusted. The bundled models were trained on these labels."""
 
 import numpy as np
-from listing import OUT, Box, Entry, read_listing, write_listing
+from listing import OUT, TRAFFIC, Box, Entry, read_listing, write_listing
 
 from wideberth import Detector
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import read_picture
 from wideberth.geometry.boxes import shares_within
-
-TRAFFIC = {"junctions", "high-cameras", "roads", "bridge", "motorways"}
-"""Their people have no boxes, and their riders are inside those of the motorcycles."""
 
 
 def mark(entry: Entry, name: str, detector: Detector) -> None:

@@ -11,6 +11,8 @@ from wideberth.core.files import write_atomically
 ROOT = Path(__file__).parents[2]
 DATA, SHARED = ROOT / "data", ROOT.parent / "shared" / "data" / "images"
 OUT = DATA / "bundled"
+TRAFFIC = {"junctions", "high-cameras", "roads", "bridge", "motorways"}
+"""Their people have no boxes, and their riders are inside those of the motorcycles."""
 TRAITS = ["lying", "rider", "worker", "driver", "unsure"]
 """A person's trait is a second box in the same place. Nothing is known of the traits of one who is `unsure`."""
 CLASSES = ["person", "vehicle", "two-wheeler", "thing", *TRAITS]
