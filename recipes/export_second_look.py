@@ -8,10 +8,9 @@ from pathlib import Path
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
-from wideberth.core.verdict import QUESTIONS
+from wideberth.core.verdict import CROP_PX, QUESTIONS
 from wideberth.perception.second_look import ANSWERS_FILE, FEATURES_FILE, FOLDER
 from wideberth.workshop.models.base import to_images
-from wideberth.workshop.models.verifier import CROP_PX
 from wideberth.workshop.training.checkpoint import load_network
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 CROP_SHARE = 1.3
 """It is shown a square around the box, this many times the box's longest side."""
+CROP_PX = 112
 
 
 class Verdict(NamedTuple):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from wideberth.core.frame import Frame
-from wideberth.core.verdict import CROP_SHARE, Verdict
+from wideberth.core.verdict import CROP_PX, CROP_SHARE, Verdict
 from wideberth.perception.detect.detector import BUNDLED
 from wideberth.perception.detect.engines import open_engine
 
@@ -20,13 +20,17 @@ class SecondLook:
 
     def __init__(self) -> None:
         self._engine = open_engine(FOLDER / FEATURES_FILE, "onnxruntime")
-        self._side_px = self._engine.inputs[0].shape[1] or 0
         answers = json.loads((FOLDER / ANSWERS_FILE).read_text())
         self._weights, self._biases = np.array(answers["weights"], np.float32), np.array(answers["biases"])
 
     def judge(self, frame: Frame, xyxy: np.ndarray) -> Verdict:
-        features = self._engine.run(square_around(frame, xyxy, self._side_px)[None])[0][0]
-        return Verdict(*(self._weights @ features + self._biases).tolist())
+        return Verdict(*self.answer(self.features(square_around(frame, xyxy))).tolist())
+
+    def features(self, crop: np.ndarray) -> np.ndarray:
+        return np.asarray(self._engine.run(crop[None])[0][0])
+
+    def answer(self, features: np.ndarray) -> np.ndarray:
+        return np.asarray(features @ self._weights.T + self._biases)
 
 
 @cache
@@ -35,7 +39,7 @@ def bundled_second_look() -> SecondLook:
     return SecondLook()
 
 
-def square_around(frame: Frame, xyxy: np.ndarray, side_px: int) -> np.ndarray:
+def square_around(frame: Frame, xyxy: np.ndarray, side_px: int = CROP_PX) -> np.ndarray:
     """Past the picture's border, its last pixels are repeated."""
     middle, reach = (xyxy[:2] + xyxy[2:]) / 2, max(CROP_SHARE * (xyxy[2:] - xyxy[:2]).max() / 2, 4.0)
     middle = middle.clip(0, frame.size_px)

@@ -33,7 +33,8 @@ class _Depthwise(torch.autograd.Function):
         # Summing as a product with ones is several times faster than `sum` in bfloat16.
         ones, product = rows.new_ones(1, rows.numel() // channels), torch.empty_like(rows)
         taps = [
-            ones @ torch.mul(padded[:, y : y + height : stride, x : x + width : stride], rows, out=product).flatten(0, 2)
+            ones
+            @ torch.mul(padded[:, y : y + height : stride, x : x + width : stride], rows, out=product).flatten(0, 2)
             for y in range(side)
             for x in range(side)
         ]

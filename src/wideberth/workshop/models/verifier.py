@@ -7,15 +7,14 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wideberth.core.verdict import QUESTIONS
+from wideberth.core.verdict import CROP_PX, QUESTIONS
 from wideberth.workshop.models.backbone import create_timm_model
 from wideberth.workshop.models.base import Network
 
 GENERALIST = "vit_small_patch14_reg4_dinov2.lvd142m"
-GENERALIST_WIDTH = 384
-CROP_PX = 112
+TEACHER_WIDTH = 768
 QUESTION_WEIGHTS = (1.0, 0.5, 0.7, 0.4, 0.4, 0.4)
-KNOWLEDGE_WEIGHT = 1.5
+TEMPERATURE = 2.0
 
 
 class Features(nn.Module):
@@ -50,8 +49,11 @@ class Verifier(Network):
         pretrained: bool = False,
         backbone: str = GENERALIST,
         frozen_blocks: Annotated[int, Field(ge=0, le=12)] = 0,
+        distil: Annotated[float, Field(ge=0)] = 0.0,
     ) -> None:
+        """`distil` is the weight of the bundled large network's answers and features, against 1 for the labels."""
         super().__init__()
+        self._distil = distil
         self.fixed_size_px = CROP_PX, CROP_PX
         self.backbone = Features(backbone, pretrained)
         if frozen_blocks:
@@ -59,10 +61,8 @@ class Verifier(Network):
             for part in (*self.backbone.body.blocks[frozen_blocks:], self.backbone.body.norm):
                 part.requires_grad_(True)
         self.answers = nn.Linear(self.backbone.width, len(QUESTIONS))
-        self.knowledge = nn.Linear(self.backbone.width, GENERALIST_WIDTH, bias=False)
+        self.knowledge = nn.Linear(self.backbone.width, TEACHER_WIDTH)
         nn.init.zeros_(self.answers.weight)
-        if backbone == GENERALIST:
-            nn.init.eye_(self.knowledge.weight)
         self.register_buffer("weights", torch.tensor(QUESTION_WEIGHTS), persistent=False)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
@@ -73,13 +73,19 @@ class Verifier(Network):
         return raw[0], raw[1].sigmoid()
 
     def loss(self, raw: tuple[Tensor, Tensor], targets: Tensor) -> dict[str, Tensor]:
-        """Targets are the answers, negative where unknown, and then what the generalist saw in the undamaged crop.
+        """Targets are the labels' answers, negative where unknown, then the large network's log-odds and features.
 
-        Having to match that keeps what it knows of things that the training pictures never show.
+        Having to match those passes on what it knows of things that the training pictures never show.
         """
-        answers, seen = targets.split([len(QUESTIONS), GENERALIST_WIDTH], 1)
-        known = answers >= 0
-        errors = functional.binary_cross_entropy_with_logits(raw[1].float(), answers.clamp(min=0), reduction="none")
-        means = (errors * known).sum(0) / known.sum(0).clamp(min=1) * self.get_buffer("weights")
-        unlike = ((1 - functional.cosine_similarity(raw[0].float(), seen)) * seen.any(1)).mean()
-        return dict(zip(QUESTIONS, means, strict=True)) | {"knowledge": KNOWLEDGE_WEIGHT * unlike}
+        answers, taught, seen = targets.split([len(QUESTIONS), len(QUESTIONS), TEACHER_WIDTH], 1)
+        log_odds, known, weights = raw[1].float(), answers >= 0, self.get_buffer("weights")
+        errors = functional.binary_cross_entropy_with_logits(log_odds, answers.clamp(min=0), reduction="none")
+        means = (errors * known).sum(0) / known.sum(0).clamp(min=1) * weights
+        # A sigmoid is flat where either is sure, and the tracker needs to know how sure.
+        unlike = functional.binary_cross_entropy_with_logits(
+            log_odds / TEMPERATURE, (taught / TEMPERATURE).sigmoid(), reduction="none"
+        )
+        return dict(zip(QUESTIONS, means, strict=True)) | {
+            "answers": self._distil * TEMPERATURE * (unlike.mean(0) * weights).sum(),
+            "features": self._distil * 4 * (1 - functional.cosine_similarity(raw[0].float(), seen)).mean(),
+        }

@@ -52,7 +52,11 @@ class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
         pixels, targets = self[step]
         with torch.random.fork_rng([]):
             torch.manual_seed(self._seed + step)
-            return degrade(to_images(pixels)) if self._degrades else to_images(pixels), targets
+            return self.images(pixels), targets
+
+    def images(self, pixels: Tensor) -> Tensor:
+        """A network's input, damaged by torch's seed."""
+        return degrade(to_images(pixels)) if self._degrades else to_images(pixels)
 
 
 def example_images(recipe: Recipe) -> Tensor:

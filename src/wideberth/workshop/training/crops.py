@@ -1,49 +1,124 @@
-"""Examples for the second look: the boxes that a detector really proposes in damaged scenes, judged by the labels."""
+"""Examples for the second look: the boxes that a detector really proposes in damaged scenes, judged by the labels.
 
+Finding a crop and asking the large network about it cost several times more than learning from it. So crops are
+mined once, into a file beside the run, and each is then learnt many times with small changes.
+"""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from wideberth.core.errors import InputError
-from wideberth.core.verdict import CROP_SHARE, QUESTIONS
+from wideberth.core.frame import Frame
+from wideberth.core.verdict import CROP_PX, QUESTIONS
+from wideberth.perception.second_look import bundled_second_look, square_around
 from wideberth.workshop.data.mosaic import IGNORED
+from wideberth.workshop.models.base import to_images
 from wideberth.workshop.models.overlap import iou, share_within
-from wideberth.workshop.models.verifier import CROP_PX, GENERALIST, GENERALIST_WIDTH, Features
+from wideberth.workshop.models.verifier import TEACHER_WIDTH
+from wideberth.workshop.training.batches import Batches
 from wideberth.workshop.training.checkpoint import load_network
 from wideberth.workshop.training.recipe import Recipe
 
+CROPS_FILE = "crops.npy"
+ROW = np.dtype(
+    [
+        ("pixels", np.uint8, (CROP_PX, CROP_PX, 3)),
+        ("answers", np.int8, len(QUESTIONS)),
+        ("seen", np.half, TEACHER_WIDTH),
+    ]
+)
+"""The answers are 1, 0, or -1 where the labels cannot tell. The last is what the bundled large network saw."""
 TRAITS = QUESTIONS[2:]
-CROPS_PER_SCENE = {"found": 0.8, "person": 0.2, "trait": 0.35, "part": 0.4, "mistaken": 0.9, "thing": 0.35}
+SCENES_AT_ONCE = 20
+CROPS_PER_SCENE = {"found": 0.85, "person": 0.2, "trait": 0.35, "part": 0.5, "mistaken": 1.1, "thing": 0.5}
 PROPOSALS = 160
 MIN_SIDE_PX = 16
 JITTER = 0.05
 
 
-class CropSampler:
-    def __init__(self, recipe: Recipe, device: torch.device) -> None:
+class CropBatches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
+    """As with `Batches`, each depends only on the seed, the step and the process."""
+
+    def __init__(self, recipe: Recipe, folder: Path, rank: int = 0, processes: int = 1) -> None:
+        if not (folder / CROPS_FILE).exists():
+            if processes > 1:
+                raise InputError("a verifier's crops are mined by one process: start the run without torchrun")
+            mine(recipe, folder / CROPS_FILE)
+        self._rows = np.load(folder / CROPS_FILE, mmap_mode="r")
+        self._seed, self._rank, self._size = recipe.seed, rank, max(2, recipe.batch // processes)
+        self._usual = self._rows["seen"][:2000].astype(np.float32).mean(0)
+
+    def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
+        """Pixels, and the targets that `Verifier.loss` takes."""
+        rng = np.random.default_rng([self._seed, self._rank, step])
+        rows = self._rows[rng.integers(len(self._rows), size=self._size)]
+        seen = rows["seen"].astype(np.float32)
+        targets = np.hstack([rows["answers"], bundled_second_look().answer(seen), seen - self._usual], dtype=np.float32)
+        return torch.from_numpy(np.stack([_varied(crop, rng) for crop in rows["pixels"]])), torch.from_numpy(targets)
+
+    def images(self, pixels: Tensor) -> Tensor:
+        return to_images(pixels)
+
+
+def _varied(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Too little to change any answer."""
+    middle = (CROP_PX - 1) / 2
+    matrix = cv2.getRotationMatrix2D((middle, middle), rng.normal(0, 3), np.exp(rng.uniform(-0.06, 0.1)))
+    matrix[:, 2] += rng.normal(0, 0.02 * CROP_PX, 2)
+    if rng.random() < 0.5:
+        matrix[0] = [0, 0, 2 * middle] - matrix[0]
+    crop = cv2.warpAffine(crop, matrix, (CROP_PX, CROP_PX), borderMode=cv2.BORDER_REPLICATE)
+    if rng.random() < 0.2:  # further away
+        side_px = int(rng.integers(36, 80))
+        crop = cv2.resize(cv2.resize(crop, (side_px, side_px), interpolation=cv2.INTER_AREA), (CROP_PX, CROP_PX))
+    colourful = rng.uniform(0.6, 1.3) if rng.random() > 0.2 else 0.0
+    colours = np.eye(3)[rng.permutation(3) if rng.random() < 0.15 else slice(None)] * rng.uniform(0.88, 1.12, 3)
+    crop = cv2.transform(crop, colourful * colours + (1 - colourful) / 3)
+    tones = np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.4, 0.3))
+    is_negative = not colourful and rng.random() < 0.25  # as in a thermal camera
+    return cv2.LUT(crop, np.rint(255 * (1 - tones if is_negative else tones)).astype(np.uint8))
+
+
+def mine(recipe: Recipe, path: Path) -> None:
+    miner, teacher = _Miner(recipe), bundled_second_look()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows = np.lib.format.open_memmap(path.with_suffix(".part"), "w+", ROW, (recipe.crops,))
+    examples = (example for step in range(recipe.crops) for example in miner.examples(step))
+    for index, (crop, answers) in zip(range(recipe.crops), examples, strict=False):
+        rows[index] = crop, answers, teacher.features(crop)
+    rows.flush()
+    path.with_suffix(".part").replace(path)
+
+
+class _Miner:
+    def __init__(self, recipe: Recipe) -> None:
         if recipe.teacher is None or recipe.classes[0] != "person":
             raise InputError(
                 "a verifier needs `person` as its first class, and as `teacher` the detector that it checks"
             )
         self._detector, card = load_network(recipe.teacher)
         self._person_id = card.classes.index(card.people[0])
-        is_frozen = recipe.options.get("frozen_blocks")  # and so cannot forget, which saves a CPU this second pass
-        self._generalist = None if is_frozen else Features(GENERALIST, recipe.pretrained).eval().to(device)
-        self._detector.to(device)
         self._class_ids = {name: index for index, name in enumerate(recipe.classes)}
+        self._scenes = Batches(recipe.model_copy(update={"batch": SCENES_AT_ONCE}))
 
     @torch.no_grad()
-    def sample(self, clean: Tensor, damaged: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Crops of the damaged scenes, and the targets that `Verifier.loss` takes."""
+    def examples(self, step: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Crops and their answers, from one batch of scenes."""
+        scenes, targets = self._scenes.as_learnt(step)
         targets = functional.pad(targets, (0, 0, 0, 1), value=-1)
-        boxes, scores = self._detector.decode(self._detector(damaged))
+        boxes, scores = self._detector.decode(self._detector(scenes))
         scores, cells = scores[..., self._person_id].topk(min(PROPOSALS, scores.shape[1]))
         labelled = targets[..., :4]
         sides = (labelled[..., 2:] - labelled[..., :2]).repeat(1, 1, 2)
         boxes = torch.cat(
             [boxes.take_along_dim(cells[..., None], 1), labelled + JITTER * sides * torch.randn_like(sides)], 1
         )
-        boxes = boxes.clamp(0, clean.shape[2])
+        boxes = boxes.clamp(0, scenes.shape[2])
         answers = self._answers(boxes, targets)
         is_person, is_part, is_other = answers[..., 0] == 1, answers[..., 1] == 0, answers[..., 0] == 0
         proposed, given = functional.pad(scores, (0, targets.shape[1])), targets[..., 4] >= 0
@@ -61,16 +136,18 @@ class CropSampler:
         large = (boxes[..., 2:] - boxes[..., :2]).amax(-1) >= MIN_SIDE_PX
         chosen = torch.cat(
             [
-                ((weights[kind] * large / copies).flatten() + 1e-12).multinomial(max(round(count * len(clean)), 1))
+                ((weights[kind] * large / copies).flatten() + 1e-12).multinomial(max(round(count * len(scenes)), 1))
                 for kind, count in CROPS_PER_SCENE.items()
             ]
         )
-        scenes, boxes = chosen // boxes.shape[1], boxes.flatten(0, 1)[chosen]
-        seen = clean.new_zeros(len(boxes), GENERALIST_WIDTH)
-        if self._generalist:
-            with torch.autocast(clean.device.type, torch.bfloat16, enabled=clean.is_cuda):
-                seen = self._generalist(_crops(clean[scenes], boxes))[:, :GENERALIST_WIDTH]
-        return _crops(damaged[scenes], boxes), torch.cat([answers.flatten(0, 1)[chosen], seen.float()], 1)
+        pixels = (255 * scenes).round().byte().permute(0, 2, 3, 1).contiguous().numpy()
+        return [
+            (
+                square_around(Frame.from_pixels(1, 0.0, pixels[scene]), boxes[scene, box].numpy()),
+                answers[scene, box].numpy(),
+            )
+            for scene, box in (divmod(index, boxes.shape[1]) for index in chosen.tolist())
+        ]
 
     def _answers(self, boxes: Tensor, targets: Tensor) -> Tensor:
         """For each box and question: 1, 0, or -1 where the labels cannot tell."""
@@ -91,12 +168,3 @@ class CropSampler:
         answers.append(torch.where(fit > 0.65, 1, torch.where(part, 0, unknown)))
         answers += [torch.where(found & ~has("unsure"), has(trait).float(), unknown) for trait in TRAITS]
         return torch.stack(answers, 2)
-
-
-def _crops(scenes: Tensor, xyxy: Tensor) -> Tensor:
-    middles = (xyxy[:, :2] + xyxy[:, 2:]) / scenes.shape[2] - 1
-    reach = (xyxy[:, 2:] - xyxy[:, :2]).amax(1) * CROP_SHARE / scenes.shape[2]
-    matrices = torch.cat([torch.diag_embed(reach[:, None].expand(-1, 2)), middles[..., None]], 2)
-    # Sampled twice as finely and averaged, since a large box would otherwise alias.
-    grid = functional.affine_grid(matrices, [len(scenes), 3, 2 * CROP_PX, 2 * CROP_PX], align_corners=False)
-    return functional.avg_pool2d(functional.grid_sample(scenes, grid, padding_mode="border", align_corners=False), 2)

@@ -14,13 +14,11 @@ from torch import Tensor, distributed, nn
 
 from wideberth.core.errors import InputError
 from wideberth.core.parallel import usable_cores
-from wideberth.workshop.data.degrade import degrade
-from wideberth.workshop.models.base import to_images
-from wideberth.workshop.models.verifier import Verifier
+from wideberth.workshop.models.depthwise import use_fast_gradients
 from wideberth.workshop.pruning.sparsify import Sparsifier
 from wideberth.workshop.training.batches import Batches
 from wideberth.workshop.training.checkpoint import load_network, load_tensors, save_tensors
-from wideberth.workshop.training.crops import CropSampler
+from wideberth.workshop.training.crops import CropBatches
 from wideberth.workshop.training.distill import Distillation
 from wideberth.workshop.training.log import LOG_FILE, append_log
 from wideberth.workshop.training.optimizer import Muon
@@ -42,10 +40,7 @@ class Trainer:
         self.rank, self.processes = process_rank(), int(os.environ.get("WORLD_SIZE", 1))
         self.device = _choose_device(device)
         self._workers = max(usable_cores() // self.processes - 1, 1) if self.device.type == "cuda" else 0
-        self._batches = Batches(recipe, self.rank, self.processes, self._workers)
-        left_out = set.intersection(*(set(source.unlabelled) for source in recipe.train))
-        if unseen := sorted(self._batches.classes_without_boxes - left_out):
-            logging.getLogger(__name__).warning("warning: no training picture has a box of %s", ", ".join(unseen))
+        self._batches = self._examples()
         torch.manual_seed(recipe.seed)
         resuming = (folder / STATE_FILE).exists()
         if not resuming and (folder / WEIGHTS_FILE).exists() and not (folder / LOG_FILE).exists():
@@ -56,6 +51,7 @@ class Trainer:
         self.network.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = deepcopy(self.network).eval().requires_grad_(False)
         self._freeze()
+        use_fast_gradients(self.network)
         self._weights = {name: weight for name, weight in self.network.named_parameters() if weight.requires_grad}
         groups = [
             {"params": [w for name, w in self._weights.items() if name.startswith("backbone") == deep], "share": share}
@@ -64,10 +60,8 @@ class Trainer:
         self._optimizer = Muon(groups, recipe.weight_decay)
         if resuming:
             self._resume()
-        self._distillation, self._crops, self._bad_steps = None, None, 0
-        if isinstance(self.network, Verifier):
-            self._crops = CropSampler(recipe, self.device)
-        elif recipe.teacher and self.step < recipe.steps:
+        self._distillation, self._bad_steps = None, 0
+        if recipe.teacher and isinstance(self._batches, Batches) and self.step < recipe.steps:
             teacher, card = load_network(recipe.teacher)
             if set(recipe.classes) < set(card.classes):
                 teacher = with_classes(teacher, card, recipe.classes)
@@ -82,6 +76,16 @@ class Trainer:
             return self._run(report)
         finally:
             torch.set_flush_denormal(False)  # it holds for all arithmetic of the caller's thread
+
+    def _examples(self) -> Batches | CropBatches:
+        recipe = self.recipe
+        if recipe.architecture == "verifier":
+            return CropBatches(recipe, self.folder, self.rank, self.processes)
+        batches = Batches(recipe, self.rank, self.processes, self._workers)
+        left_out = set.intersection(*(set(source.unlabelled) for source in recipe.train))
+        if unseen := sorted(batches.classes_without_boxes - left_out):
+            logging.getLogger(__name__).warning("warning: no training picture has a box of %s", ", ".join(unseen))
+        return batches
 
     def _run(self, report: Report) -> Path:
         model: nn.Module = self.network
@@ -117,12 +121,7 @@ class Trainer:
         for group in self._optimizer.param_groups:
             group["lr"] = recipe.learning_rate * group["share"] * min(1.0, rising, falling)
         torch.manual_seed(recipe.seed + self.step)  # so that a model that draws lots also resumes exactly
-        images = clean = to_images(pixels)
-        if recipe.augment.degrade:
-            images = degrade(clean)
-        if self._crops:
-            images, targets = self._crops.sample(clean, images, targets)
-        images = images.contiguous(memory_format=torch.channels_last)
+        images = self._batches.images(pixels).contiguous(memory_format=torch.channels_last)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=_has_fast_bfloat16(self.device)):
             raw = model(images)
         losses = self.network.loss(raw, targets)
