@@ -1,126 +1,147 @@
-"""CPU per second of video on one core, start-up excluded: ours, decoding's alone, and the peer's, in one run.
+"""Ms of CPU per second of video on one core, start-up excluded: ours, an earlier commit's and the peer's, in one run.
 
-The peer needs an environment of its own (docs/figures.md); without --peer-python its columns are left out.
+"Beyond decoding" is the whole less what it takes to decode every frame and do nothing else. The peer needs an
+environment of its own (docs/figures.md). Without --peer-python or --base, their columns and goals are left out.
 """
 
 import argparse
 import json
 import os
-import shutil
+import re
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from statistics import mean
 
-import av
-import numpy as np
-import yaml
-from footage import SEQUENCES, SHARED, VIDEO, draw_zones
+from footage import SHARED
+from speed_scenes import LABELLED, PETS, SCENES, SIZES, deserted, folder_of
 
-COPIES = Path(__file__).parents[1] / "runs" / "footage" / "speed"
-PETS = VIDEO / "pets09-s2l1"
-SECONDS = 12
-
-
-@dataclass(frozen=True)
-class Scene:
-    source: Path
-    filters: str
-    size_px: tuple[int, int]
-    fps: int = 30
-    codec: str = "libx264"
-    mbit_s: int = 4
-    zones: int = 1
-
-
-BUSY, QUIET = PETS / "video.mp4", VIDEO / "unlabelled" / "one-by-one.mp4"
-SMOOTH, STILL = "framerate=30", "loop=-1:1,fps=30,noise=alls=3:allf=t"
-SCENES = {
-    "busy-480p": Scene(BUSY, SMOOTH, (640, 480), mbit_s=1),
-    "busy-1080p": Scene(BUSY, SMOOTH, (1920, 1080)),
-    "quiet-1080p": Scene(QUIET, SMOOTH, (1920, 1080)),
-    "empty-1080p": Scene(VIDEO / "empty" / "lighting-change.avi", STILL, (1920, 1080)),
-    "busy-1080p-hevc": Scene(BUSY, SMOOTH, (1920, 1080), codec="libx265", mbit_s=2),
-    "busy-4k": Scene(BUSY, SMOOTH, (3840, 2160), mbit_s=12),
-    "100-zones": Scene(BUSY, "null", (768, 576), fps=7, mbit_s=1, zones=100),
-    "crowd": Scene(BUSY, "crop=480:270:270:130,split=4,xstack=grid=2x2,split=4,xstack=grid=2x2", (1920, 1080), fps=7),
+BENCH = Path(__file__).resolve().parent
+DESERTED = deserted()
+AGAINST_BASE = (*LABELLED, "crowd")
+GROUPS = {
+    "labelled": LABELLED,
+    "sizes": tuple(SIZES),
+    "nobody": tuple(DESERTED),
+    "nobody-sample": tuple(DESERTED)[::4],
+    "goals": (*AGAINST_BASE, "far-4k", "road-vehicles", "road-people", *tuple(DESERTED)[::4]),
 }
 
 
-def make(name: str) -> Path:
-    """A folder that both we and the peer can watch. It is made once, with ffmpeg."""
-    scene, folder = SCENES[name], COPIES / name
-    if (folder / "site.yaml").exists():
-        return folder
-    folder.mkdir(parents=True, exist_ok=True)
-    width, height = scene.size_px
-    filters = f"{scene.filters},scale={width}:{height}:flags=bilinear"
-    encoding = ["-c:v", scene.codec, "-preset", "superfast", "-b:v", f"{scene.mbit_s}M", "-bf", "0", "-g", "60"]
-    command = ["ffmpeg", "-v", "error", "-y", "-i", scene.source, "-an", "-t", str(SECONDS), "-vf", filters, *encoding]
-    subprocess.run([*command, folder / "video.mp4"], check=True, capture_output=True)
-    truth = np.loadtxt(PETS / "gt.txt", delimiter=",")
-    truth[:, 2:6] *= [width / 768, height / 576] * 2
-    camera = {"source": "video.mp4", "zones": draw_zones(truth, [width, height], scene.zones, seed=0)}
-    (folder / "sequence.json").write_text(json.dumps({"fps": scene.fps}))
-    (folder / "site.yaml").write_text(yaml.safe_dump({"cameras": {name: camera}}))
-    return folder
+@dataclass
+class Row:
+    decoding: float
+    ours: float
+    base_beyond: float | None = None
+    peer: float | None = None
+
+    @property
+    def beyond(self) -> float:
+        return self.ours - self.decoding
+
+    def __str__(self) -> str:
+        text = f"decoding {self.decoding:6.1f}  whole {self.ours:6.1f}  beyond {self.beyond:6.1f}"
+        if self.base_beyond:
+            text += f" | base beyond {self.base_beyond:6.1f}  ratio {self.beyond / self.base_beyond:.2f}"
+        if self.peer:
+            text += f" | peer at 10 fps {self.peer:6.1f}  ratio {self.ours / self.peer:.2f}"
+            text += f"  beyond decoding {self.beyond / (self.peer - self.decoding):.2f}"
+        return text
 
 
-def decoding_ms(folder: Path) -> float:
-    with av.open(folder / "video.mp4") as container:
-        container.streams.video[0].codec_context.thread_count = 1
-        started_s = time.process_time()
-        times_s = [picture.time for picture in container.decode(video=0)]
-        return 1000 * (time.process_time() - started_s) / (times_s[-1] - times_s[0])
+def start_stopwatch(python: str | Path, checkout: Path) -> subprocess.Popen[str]:
+    environment = os.environ | {"PYTHONPATH": str(checkout.resolve() / "src")}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return subprocess.Popen([python, BENCH / "stopwatch.py"], env=environment, text=True, bufsize=1, **pipes)
 
 
-def our_ms(folder: Path, out: Path) -> float:
-    """From the end of the first frame, where the peer's clock starts too."""
-    first = out / "first-frame"
-    first.mkdir()
-    shutil.copyfile(folder / "site.yaml", first / "site.yaml")
-    cut = ["ffmpeg", "-v", "error", "-i", folder / "video.mp4", "-frames:v", "1", "-c", "copy", first / "video.mp4"]
-    subprocess.run(cut, check=True, capture_output=True)
-    start, whole = (watch(site, out) for site in (first / "site.yaml", folder / "site.yaml"))
-    watched_s = sum(camera["watched_s"] for camera in whole["cameras"].values())
-    return float(1000 * (whole["cpu_s"] - start["cpu_s"]) / watched_s)
+def timed(stopwatch: subprocess.Popen[str], folder: Path, arguments: argparse.Namespace) -> tuple[float, float]:
+    """Decoding alone, and the whole: the least of each, since a disturbance only ever adds."""
+    runs = []
+    for _ in range(arguments.repeat):
+        stopwatch.stdin.write(json.dumps({"folder": str(folder), "clips": arguments.clips}) + "\n")
+        runs.append(json.loads(stopwatch.stdout.readline() or sys.exit(f"{folder} could not be timed")))
+    return min(run[0] for run in runs), min(run[1] for run in runs)
 
 
-def watch(site: Path, out: Path) -> dict[str, Any]:
-    command = [sys.executable, "-m", "wideberth", "watch", site, "--out", out, "--overwrite", "--no-clips"]
-    subprocess.run(command, check=True, capture_output=True)
-    return dict(json.loads((out / "summary.json").read_text()))
+def peer_ms(arguments: argparse.Namespace, folder: Path, *options: str) -> float:
+    with tempfile.TemporaryDirectory() as out:
+        command = [arguments.peer_python, SHARED / "tools" / "peer.py", arguments.peer_weights, folder, out, *options]
+        return float(json.loads(subprocess.check_output(command).splitlines()[-1])["cpu_ms_per_video_second"])
 
 
-def peer_ms(python: Path, weights: Path, folder: Path, out: Path, *options: str) -> float:
-    printed = subprocess.check_output([python, SHARED / "tools" / "peer.py", weights, folder, out, *options], text=True)
-    return float(json.loads(printed.splitlines()[-1])["cpu_ms_per_video_second"])
+def goals(rows: dict[str, Row]) -> Iterator[tuple[str, float, float]]:
+    """Each that these rows bear on: what it compares, the ratio, and the most that it may be."""
+    for name, row in rows.items():
+        if row.base_beyond and name in (*AGAINST_BASE, "road-people"):
+            most = 0.5 if name in AGAINST_BASE else 1.0
+            yield f"{name} beyond decoding, against the base's", row.beyond / row.base_beyond, most
+    if (road := rows.get("road-vehicles")) and road.peer:
+        yield "road-vehicles in all, against the peer's", road.ours / road.peer, 0.5
+    if not (pets := rows.get(PETS)):
+        return
+    if pets.peer:
+        yield "PETS beyond decoding, against the peer's whole", pets.beyond / pets.peer, 0.2
+    if costs := [rows[name].beyond for name in DESERTED if name in rows]:
+        yield f"the mean of {len(costs)} clips with nobody, against PETS", mean(costs) / pets.beyond, 0.5
+    if "far-4k" in rows:
+        yield "far-4k beyond decoding, against PETS", rows["far-4k"].beyond / pets.beyond, 3.0
 
 
-def main() -> None:
+def processor() -> str:
+    text = Path("/proc/cpuinfo").read_text()
+    keys = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)", text, re.MULTILINE))
+    vnni = "with" if "vnni" in text else "without"
+    return f"{keys.get('model name')} (family {keys.get('cpu family')}, model {keys.get('model')}), {vnni} VNNI"
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--base", type=Path, help="a checkout of the commit to compare with")
+    parser.add_argument("--base-python", default=sys.executable, help="of an environment with that commit's libraries")
     parser.add_argument("--peer-python", type=Path)
     parser.add_argument("--peer-weights", type=Path)
     parser.add_argument("--every-frame", action="store_true", help="also time the peer when it skips no frame")
-    parser.add_argument("--only", nargs="+", default=[*SEQUENCES, *SCENES], choices=[*SEQUENCES, *SCENES])
-    arguments = parser.parse_args()
-    folders = {name: VIDEO / name if name in SEQUENCES else make(name) for name in arguments.only}
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    for name, folder in folders.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            decoding, ours = decoding_ms(folder), our_ms(folder, Path(scratch))
-            row = f"{name:<16} ms per second: decoding {decoding:6.1f}  ours {ours:6.1f}"
-            if arguments.peer_python:
-                peer = arguments.peer_python, arguments.peer_weights, folder, Path(scratch)
-                ten = peer_ms(*peer, "--fps", "10")
-                row += f"  peer at 10 fps {ten:6.1f}  ratio {ours / ten:.2f}"
-                row += f"  beyond decoding {(ours - decoding) / (ten - decoding):.2f}"
-                if arguments.every_frame:
-                    row += f"  peer on every frame {peer_ms(*peer):6.1f}"
-        print(row, flush=True)
+    parser.add_argument("--clips", action="store_true", help="keep snapshots and clips, as the others do not")
+    parser.add_argument("--repeat", type=int, default=1, help="take the least of so many runs; the peer runs once")
+    names = [*GROUPS, *LABELLED, *SCENES]
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        default=[*LABELLED, *SCENES, "nobody"],
+        choices=[*names, *DESERTED],
+        metavar="SCENE",
+        help=f"{', '.join(names)}, or one clip of traffic, rain or wind",
+    )
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments, rows = parse_arguments(), {}
+    folders = {name: folder_of(name) for chosen in arguments.only for name in GROUPS.get(chosen, [chosen])}
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    print(f"{processor()}; load {os.getloadavg()[0]:.1f}")
+    with ExitStack() as stack:
+        ours = stack.enter_context(start_stopwatch(sys.executable, BENCH.parent))
+        base = arguments.base and stack.enter_context(start_stopwatch(arguments.base_python, arguments.base))
+        for name, folder in folders.items():
+            row, more = rows.setdefault(name, Row(*timed(ours, folder, arguments))), ""
+            if base and name not in (*DESERTED, "road-vehicles"):  # the base knows no vehicles
+                decoding, whole = timed(base, folder, arguments)
+                row.base_beyond = whole - decoding
+            if arguments.peer_python and name not in (*DESERTED, "road-people"):
+                row.peer = peer_ms(arguments, folder, "--fps", "10")
+                more = f"  peer on every frame {peer_ms(arguments, folder):6.1f}" if arguments.every_frame else ""
+            print(f"{name:<24} {row}{more}", flush=True)
+    for kind in sorted(set(DESERTED.values())):
+        if costs := [row.beyond for name, row in rows.items() if DESERTED.get(name) == kind]:
+            print(f"{kind}, {len(costs)} clips: {mean(costs):.1f} beyond decoding on average, {max(costs):.1f} at most")
+    for text, ratio, most in goals(rows):
+        print(f"{'met  ' if ratio <= most else 'SHORT'} {text}: {ratio:.2f}, at most {most:g}")
 
 
 if __name__ == "__main__":
