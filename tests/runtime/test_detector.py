@@ -41,6 +41,24 @@ def test_a_panorama_gets_as_many_pixels_as_a_usual_picture(size_px, side_px):
     assert sides_px[0] == pytest.approx(side_px) and sides_px[-1] <= 200 < sides_px[-2]
 
 
+def test_the_costly_second_level_is_at_most_half_of_the_first():
+    assert level_scales((800, 600), 800, 200, 1.6) * 800 == pytest.approx([800, 400, 250, 156.25])
+    assert level_scales((900, 600), 900, 200, 3) * 900 == pytest.approx([900, 300, 100])
+
+
+def test_a_larger_side_may_be_asked_for():
+    detector, shown_px = near_sighted(picture_side_px=256, largest_object_px=200), []
+    spy = Detector(lambda batch: shown_px.append(batch.shape[2]) or detector._run(batch), detector.card)
+    spy.detect_picture(np.zeros((300, 400, 3), np.uint8), side_px=640)
+    assert shown_px == [640, 320, 160]
+
+
+def test_weights_in_place_of_a_model_file_point_to_export(tmp_path):
+    (tmp_path / "weights.safetensors").touch()
+    with pytest.raises(InputError, match=r"`wideberth export \S+weights.safetensors --out model.onnx`"):
+        Detector.load(tmp_path / "weights.safetensors")
+
+
 def test_a_box_that_one_level_alone_finds_scores_under_one_on_which_levels_agree():
     def level(*boxes):
         return Detections(np.array(boxes, float), np.full(len(boxes), 0.8), np.zeros(len(boxes), int))

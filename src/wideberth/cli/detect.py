@@ -21,6 +21,15 @@ def detect(
         str | None, typer.Option(metavar="NAME,...", help="What to find, such as person,vehicle. Without it, people.")
     ] = None,
     min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out weaker boxes.")] = 0.35,
+    side_px: Annotated[
+        int | None,
+        typer.Option(
+            min=32,
+            max=4096,
+            help="Look at each picture with this longest side. More finds smaller people, and takes longer.",
+            show_default="the model's",
+        ),
+    ] = None,
     threads: Annotated[int, typer.Option(min=1, max=256, help="For each picture. Pictures share all the cores.")] = 1,
     engine: Engine = None,
 ) -> None:
@@ -41,6 +50,8 @@ def detect(
     names = _name_pictures(paths)
     cv2.setNumThreads(threads)
     detector = Detector.load(model or "person", threads, engine)
+    if side_px and detector.card.preprocessing.fixed_size_px:
+        raise InputError(f"--side-px: the model '{detector.card.name}' takes one size only")
     known = detector.card.classes
     # Other models were chosen for their classes, and give them all.
     wanted = (
@@ -56,7 +67,7 @@ def detect(
 
     def look_at(path: Path) -> Detections | InputError:
         try:
-            found = detector.detect_picture(read_picture(path), min_score)
+            found = detector.detect_picture(read_picture(path), min_score, side_px)
             return found[is_wanted[found.class_ids]]
         except InputError as error:
             return InputError(str(error))  # without the traceback, which holds the file's bytes

@@ -1,6 +1,7 @@
 """Padding, inference and NMS: the one path from pixels to boxes, for the runtime and the workshop."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -11,7 +12,7 @@ from pydantic import ValidationError
 from wideberth.core.card import CARD_KEY, ModelCard, Preprocessing
 from wideberth.core.detections import MAX_DETECTIONS, MAX_IOU, Detections
 from wideberth.core.errors import InputError
-from wideberth.core.frame import Frame
+from wideberth.core.frame import Frame, resize
 from wideberth.geometry.boxes import nms, pairwise_iou
 from wideberth.perception.detect.engines import open_engine
 from wideberth.perception.detect.foreign import adopt
@@ -34,6 +35,11 @@ def find_model(name: str | Path, folder: Path = Path()) -> Path:
     path = folder / Path(name).expanduser()
     if not path.is_file():
         raise InputError(f"{path}: no such model file; the bundled models are: {', '.join(sorted(bundled))}")
+    if path.suffix == ".safetensors":
+        raise InputError(
+            f"{path}: holds weights for training; make a model file with `wideberth export {path} --out model.onnx`, "
+            "or a faster one with `wideberth quantize`"
+        )
     return path
 
 
@@ -126,12 +132,14 @@ class Detector:
         boxes, class_scores = (output[0] for output in self._run(batch))
         if self.card.when_unsure:
             class_scores = self._one_class_a_person(class_scores)
-        scores = class_scores.max(1) if class_scores.shape[1] > 1 else class_scores[:, 0]
-        rows = np.flatnonzero(scores >= min_score)
+        # NumPy is slow at a maximum over each short row, so only the few cells that pass get one.
+        rows = np.unique(np.flatnonzero(class_scores >= min_score) // class_scores.shape[1])
+        scores = class_scores[rows].max(1)
         if len(rows) > MAX_CANDIDATES:
-            rows = rows[np.argpartition(-scores[rows], MAX_CANDIDATES)[:MAX_CANDIDATES]]
+            best = np.argpartition(-scores, MAX_CANDIDATES)[:MAX_CANDIDATES]
+            rows, scores = rows[best], scores[best]
         xyxy = (boxes[rows] / np.tile(factors_xy, 2)).clip(0, frame.size_px * 2)
-        found = Detections(xyxy, scores[rows].astype(float), class_scores[rows].argmax(1))
+        found = Detections(xyxy, scores.astype(float), class_scores[rows].argmax(1))
         return self.merge(found[(xyxy[:, 2:] - xyxy[:, :2]).min(1) >= 1], max_iou)
 
     def _one_class_a_person(self, class_scores: np.ndarray) -> np.ndarray:
@@ -144,14 +152,23 @@ class Detector:
         scores[np.arange(len(scores)), chosen] = np.minimum(pooled, 1)
         return np.asarray(scores)
 
-    def detect_picture(self, rgb: np.ndarray, min_score: float = 0.3) -> Detections:
-        """A model that knows only small objects sees the picture ever smaller, until any object fits."""
+    def detect_picture(self, rgb: np.ndarray, min_score: float = 0.3, side_px: int | None = None) -> Detections:
+        """A model that knows only small objects sees the picture ever smaller, until any object fits.
+
+        `side_px` replaces the card's `picture_side_px`.
+        """
         frame, spec = Frame.from_pixels(1, 0.0, rgb), self.card.preprocessing
+        side_px = side_px or spec.picture_side_px
         if spec.largest_object_px is None:
-            return self.detect(frame, None, min_score)
-        scales = level_scales(frame.size_px, spec.picture_side_px, spec.largest_object_px, spec.level_step)
+            return self.detect(frame, side_px / max(frame.size_px), min_score)
+        scales = level_scales(frame.size_px, side_px, spec.largest_object_px, spec.level_step)
+        top = frame.rgb(frame.scaled_size_px(min(scales[0], 1)))  # a large photograph is shrunk only once
         # Every other level is mirrored, so that neighbours make different mistakes.
-        frames, levels = (frame, Frame.from_pixels(1, 0.0, cv2.flip(rgb, 1))), []
+        frames = (
+            replace(frame, rgb=lambda size_px: resize(top, size_px)),
+            replace(frame, rgb=lambda size_px: cv2.flip(resize(top, size_px), 1)),
+        )
+        levels = []
         for index, scale in enumerate(scales):
             found = self.detect(frames[index % 2], scale, min(min_score, LEVEL_MIN_SCORE), LEVEL_MAX_IOU)
             if index % 2:

@@ -9,6 +9,8 @@ from wideberth.core.detections import MAX_DETECTIONS, MAX_IOU, Detections
 from wideberth.geometry.boxes import nms, pairwise_iou
 
 USUAL_ASPECT = 16 / 9
+FIRST_STEP = 2
+"""At least. A second level nearer to the first would cost more than all the others together, and add little."""
 BEST_SIZE = 0.6
 """As a share of the largest object that a model was taught."""
 SPREAD_BELOW, SPREAD_ABOVE = 0.55, 0.5
@@ -22,7 +24,7 @@ def level_scales(size_px: tuple[int, int], side_px: int, largest_px: int, step: 
     stretch = np.clip(math.sqrt(max(size_px) / min(size_px) / USUAL_ASPECT), 1, 2)
     sides_px = [side_px * stretch]
     while sides_px[-1] > largest_px:
-        sides_px.append(sides_px[-1] / step)
+        sides_px.append(sides_px[-1] / (step if sides_px[1:] else max(step, FIRST_STEP)))
     return np.array(sides_px) / max(size_px)
 
 
