@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field, model_validator
 
 CARD_KEY = "wideberth"
 PEOPLE_NAMES = ("person", "pedestrian", "worker")
+BUDGET_PX_S = 4_500_000
+"""For a model of one size that states no budget: eleven passes a second at 640x640."""
 
 
 class Preprocessing(BaseModel):
@@ -15,6 +17,12 @@ class Preprocessing(BaseModel):
     """Pictures are padded on the right and below to a multiple of this."""
     fixed_size_px: tuple[int, int] | None = None
     """Width and height, for a model that takes one size only."""
+    passes_per_s: float | None = Field(None, ge=1)
+    """How often such a model may be run for one camera."""
+    search_height_px: float = Field(36.0, ge=8)
+    """How tall the smaller people are in its input when a camera is searched."""
+    follow_height_px: float = Field(80.0, ge=8)
+    """And how tall a person who is being followed."""
     whole_pictures: bool = False
     """Whether it is shown each frame as it is, and does its own scaling."""
     picture_side_px: int = Field(512, gt=0)
@@ -26,7 +34,16 @@ class Preprocessing(BaseModel):
 
     @property
     def takes_regions(self) -> bool:
-        return not (self.fixed_size_px or self.whole_pictures)
+        return not self.whole_pictures
+
+    @property
+    def pass_budget_per_s(self) -> float:
+        return self.passes_per_s or max(BUDGET_PX_S / math.prod(self.fixed_size_px or (1, 1)), 8.0)
+
+    @property
+    def edge_px(self) -> float:
+        """A box this near the edge of its region counts as cut. Models that never saw mosaics stop further short."""
+        return 3.0 if self.fixed_size_px else 1.5
 
 
 class ScoreCalibration(BaseModel):

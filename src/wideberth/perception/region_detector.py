@@ -39,7 +39,7 @@ class RegionDetector:
         self._detector, self._motion, self._wants_vehicles = detector, motion, scene.wants_vehicles
         self._takes_regions = detector.card.preprocessing.takes_regions
         self._is_vehicle = np.array([name == VEHICLE for name in detector.card.classes])
-        self._planner = Planner(scene, motion, regions=self._takes_regions, traffic=scene.wants_vehicles)
+        self._planner = Planner(scene, motion, detector.card.preprocessing, traffic=scene.wants_vehicles)
 
     def find(self, frame: Frame, expect: Callable[[float], np.ndarray], *, hurry: bool) -> Finding | None:
         look = self._planner.plan(frame, expect, hurry=hurry)
@@ -60,7 +60,10 @@ class RegionDetector:
 
     def _detect(self, frame: Frame, regions: list[Region], max_iou: float) -> tuple[Detections, np.ndarray]:
         is_dark = self._motion.brightness < DARK_LEVEL
-        return detect_in_regions(self._detector, frame, regions, MIN_SCORE, max_iou, is_dark=is_dark)
+        found, cut, passes = detect_in_regions(self._detector, frame, regions, MIN_SCORE, max_iou, is_dark=is_dark)
+        if self._planner.passes:
+            self._planner.passes.spend(passes, frame.time_s)
+        return found, cut
 
     def _people(self, found: Detections) -> Detections:
         return found[self._detector.is_person[found.class_ids]]
@@ -75,6 +78,9 @@ class RegionDetector:
     def _scan(self, frame: Frame, scans: list[Region]) -> Detections:
         if not self._takes_regions:
             return self._detector.detect(frame, None, MIN_SCORE)
+        if self._planner.passes:  # the tiles overlap, and each finds people of any size that it holds
+            found, cut = self._detect(frame, scans, MAX_IOU)
+            return self._detector.merge(found[~cut])
         everything = Detections.empty()
         for scan in scans:
             found, cut = self._detect(frame, [scan], MAX_IOU)

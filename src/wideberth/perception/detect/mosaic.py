@@ -1,4 +1,4 @@
-"""Many regions of a picture, each at its own scale, in one pass of the detector."""
+"""Many regions of a picture, each at its own scale, in one pass of the detector, or in few if it takes one size."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,6 @@ from wideberth.core.frame import Frame
 from wideberth.core.region import Region
 from wideberth.perception.detect.detector import PAD_GREY, Detector
 
-EDGE_PX = 1.5
 BRIGHT_LEVEL, MAX_GAIN = 120, 8.0
 WIDTH_CELLS = 3
 """For an engine that prepares itself anew for each size, canvases are this many cells wide times a power of two."""
@@ -26,30 +25,39 @@ def detect_in_regions(
     max_iou: float,
     *,
     is_dark: bool = False,
-) -> tuple[Detections, np.ndarray]:
-    """Boxes in the frame's pixels, and which of them a region's edge cuts."""
+) -> tuple[Detections, np.ndarray, int]:
+    """Boxes in the frame's pixels, which of them a region's edge cuts, and the number of passes."""
     wanted, border = np.array([region.xyxy for region in regions]), np.array([0, 0, *frame.size_px])
     # On even pixels, where a camera's colour samples begin.
     crops = 2 * np.column_stack([np.floor(wanted[:, :2] / 2), np.ceil(wanted[:, 2:] / 2)]).astype(int)
     crops = np.minimum(crops, frame.size_px * 2)
     scales = np.array([region.scale for region in regions])[:, None]
     sizes = np.maximum(np.rint((crops[:, 2:] - crops[:, :2]) * scales), 1).astype(int)
-    multiple_px = detector.card.preprocessing.multiple_px
-    corners, (width, height) = pack(sizes.tolist(), multiple_px, few_sizes=detector.prepares_each_size)
+    spec = detector.card.preprocessing
+    if spec.fixed_size_px:
+        sizes = np.minimum(sizes, spec.fixed_size_px)  # rounding the crops may have added a pixel or two
+        corners, (width, height) = pack_canvases(sizes.tolist(), spec.fixed_size_px)
+    else:
+        corners, (width, height) = pack(sizes.tolist(), spec.multiple_px, few_sizes=detector.prepares_each_size)
     canvas = np.full((height, width, 3), PAD_GREY[0], np.uint8)
     for (x1, y1, x2, y2), (x, y), (w, h) in zip(crops.tolist(), corners, sizes.tolist(), strict=True):
         pixels = frame.crop((x1, y1, x2, y2), (w, h))
         canvas[y : y + h, x : x + w] = _brightened(pixels) if is_dark else pixels
-    found = detector.detect(Frame.from_pixels(1, 0.0, canvas), 1.0, min_score, max_iou)
+    pass_px = spec.fixed_size_px[1] if spec.fixed_size_px else height
+    found = detector.detect(Frame.from_pixels(1, 0.0, canvas[:pass_px]), 1.0, min_score, max_iou)
+    for top in range(pass_px, height, pass_px):
+        more = detector.detect(Frame.from_pixels(1, 0.0, canvas[top : top + pass_px]), 1.0, min_score, max_iou)
+        more.xyxy[:, 1::2] += top
+        found += more
 
     tiles = np.column_stack([corners, corners + sizes])
     centres = (found.xyxy[:, None, :2] + found.xyxy[:, None, 2:]) / 2
     rows, owners = np.nonzero(((centres >= tiles[:, :2]) & (centres < tiles[:, 2:])).all(2))
     found, tiles, crops = found[rows], tiles[owners], crops[owners]
     room_px = (found.xyxy - tiles) * [1, 1, -1, -1]
-    cut = ((room_px < EDGE_PX) & (crops != border)).any(1)
+    cut = ((room_px < spec.edge_px) & (crops != border)).any(1)
     inward = np.maximum(room_px, 0) * np.tile((crops[:, 2:] - crops[:, :2]) / sizes[owners], 2) * [1, 1, -1, -1]
-    return Detections(crops + inward, found.scores, found.class_ids), cut
+    return Detections(crops + inward, found.scores, found.class_ids), cut, height // pass_px
 
 
 def _brightened(rgb: np.ndarray) -> np.ndarray:
@@ -78,8 +86,17 @@ def pack(
     return min(layouts, key=lambda layout: math.prod(layout[1]))
 
 
+def pack_canvases(
+    sizes_px: Sequence[Sequence[int]], canvas_px: tuple[int, int]
+) -> tuple[list[tuple[int, int]], tuple[int, int]]:
+    """As `pack`, on canvases of one size that lie one below another. No rectangle lies across two."""
+    order = sorted(range(len(sizes_px)), key=lambda index: -sizes_px[index][1])
+    corners, bottom_px = _on_shelves(sizes_px, order, *canvas_px)
+    return corners, (canvas_px[0], bottom_px + -bottom_px % canvas_px[1])
+
+
 def _on_shelves(
-    sizes_px: Sequence[Sequence[int]], order: list[int], width_px: int
+    sizes_px: Sequence[Sequence[int]], order: list[int], width_px: int, canvas_height_px: int = 0
 ) -> tuple[list[tuple[int, int]], int]:
     """Tallest first. The room left under a short one is a shelf too."""
     corners, bottom_px = [(0, 0)] * len(order), 0
@@ -91,6 +108,9 @@ def _on_shelves(
                 x, y, room_width, room_height = rooms.pop(place)
                 break
         else:
+            if canvas_height_px and 0 < (rest_px := -bottom_px % canvas_height_px) < height:
+                rooms.append((0, bottom_px, width_px, rest_px))
+                bottom_px += rest_px
             x, y, room_width, room_height = 0, bottom_px, width_px, height
             bottom_px += height
         corners[index] = x, y
