@@ -43,6 +43,16 @@ def test_a_list_of_entry_times(tmp_path, truth):
     assert report["warnings"] == {"warnings": 1, "precision": 1, "warned_in_time": 0.333, "median_lead_s": 1.5}
 
 
+@pytest.mark.parametrize("interval_s", [0.1, 5])
+def test_the_gap_between_two_recordings_is_not_time_seen(tmp_path, interval_s):
+    half_hour_s = np.arange(0, 1800, interval_s)
+    (truth := tmp_path / "truth.csv").write_text("36010\n")
+    scene = scene_of(zones={"yard": {"polygon": SQUARE}})
+    report = score_run([alarm(5), alarm(36_010)], truth, scene, np.concatenate([half_hour_s, 36_000 + half_hour_s]))
+    alarms = report["alarms"]["1s"]
+    assert (report["hours_seen"], alarms["false_alarms_per_hour"], alarms["missed"]) == (1, 1, 0)
+
+
 def test_a_long_busy_scene_is_scored_in_little_memory():
     visits = list(visits_of_entries(Entry(second, f"z{second % 24}") for second in range(2000)))
     alarms = [alarm(visit.entered_s + 0.2, zone=visit.zone) for visit in visits]

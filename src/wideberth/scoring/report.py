@@ -13,6 +13,8 @@ from wideberth.scoring.visits import visits_of_entries, visits_of_walks
 from wideberth.site.scene import Scene
 
 TOLERANCES_S = (1, 2, 10)
+MIN_GAP_S = 1.5
+"""A longer pause between frames is footage that is missing, unless frames are always that rare."""
 SCORED_FIELDS = {"intrusion": ("zone", "box"), "approach": ("zone", "box"), "too_close": ("boxes",)}
 
 
@@ -35,12 +37,14 @@ def read_events(path: Path) -> list[Json]:
 
 def score_run(events: list[Json], truth: Path, scene: Scene, frame_times_s: np.ndarray) -> Json:
     """`frame_times_s` has the time of each frame that was watched."""
-    interval_s = float(np.median(np.diff(frame_times_s))) if len(frame_times_s) > 1 else 0.0
-    watched_s, known = float(frame_times_s[-1]) + interval_s, read_truth(truth, scene.zones, frame_times_s)
+    steps_s = np.diff(frame_times_s)
+    interval_s = float(np.median(steps_s)) if len(steps_s) else 0.0
+    watched_s = float(np.where(steps_s > max(MIN_GAP_S, 2 * interval_s), interval_s, steps_s).sum()) + interval_s
+    end_s, known = float(frame_times_s[-1]) + interval_s, read_truth(truth, scene.zones, frame_times_s)
     if (walks := known.walks) is None:
         entries = known.entries or []
-        if late := [entry.time_s for entry in entries if entry.time_s > watched_s + 1]:
-            raise InputError(f"{truth}: has an entry at {late[0]:g} s, but the footage ends at {watched_s:.1f} s")
+        if late := [entry.time_s for entry in entries if entry.time_s > end_s + 1]:
+            raise InputError(f"{truth}: has an entry at {late[0]:g} s, but the footage ends at {end_s:.1f} s")
         visits = list(visits_of_entries(entries))
     else:
         visits = list(visits_of_walks(walks, scene.outlines_xy, interval_s))
