@@ -42,6 +42,7 @@ def detect(
     from wideberth.core.files import write_atomically
     from wideberth.core.parallel import map_in_order
     from wideberth.core.pictures import read_picture
+    from wideberth.core.track import PERSON, VEHICLE
     from wideberth.geometry.boxes import to_xywh
     from wideberth.perception.detect.detector import Detector
 
@@ -52,15 +53,12 @@ def detect(
     detector = Detector.load(model or "person", threads, engine)
     if side_px and detector.card.preprocessing.fixed_size_px:
         raise InputError(f"--side-px: the model '{detector.card.name}' takes one size only")
+    asked = [name.strip() for name in classes.split(",")] if classes else []
+    if VEHICLE in asked:
+        detector = detector.pooling_vehicles
     known = detector.card.classes
     # Other models were chosen for their classes, and give them all.
-    wanted = (
-        [name.strip() for name in classes.split(",")]
-        if classes
-        else known
-        if model not in (None, "person")
-        else ["person"]
-    )
+    wanted = asked or ([PERSON] if model in (None, "person") else known)
     for stranger in set(wanted) - set(known):
         raise InputError(f"--classes: the model has no class '{stranger}'; {suggest(stranger, known)}")
     is_wanted = np.isin(known, wanted)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 import cv2
@@ -13,7 +15,9 @@ from wideberth.core.card import CARD_KEY, ModelCard, Preprocessing
 from wideberth.core.detections import MAX_DETECTIONS, MAX_IOU, Detections
 from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame, resize
+from wideberth.core.track import VEHICLE
 from wideberth.geometry.boxes import nms, pairwise_iou
+from wideberth.perception.detect.class_names import VEHICLE_NAMES
 from wideberth.perception.detect.engines import open_engine
 from wideberth.perception.detect.foreign import adopt
 from wideberth.perception.detect.pyramid import fuse, level_scales
@@ -117,6 +121,20 @@ class Detector:
             run,
             ModelCard(name=name, architecture="function", classes=["person"], people=["person"], preprocessing=whole),
         )
+
+    @cached_property
+    def pooling_vehicles(self) -> "Detector":
+        """This detector with its cars, buses and the like as the one class `vehicle`, which is what rules ask for."""
+        is_vehicle = np.array([name.lower() in VEHICLE_NAMES for name in self.card.classes]) & ~self.is_person
+        if all(name == VEHICLE for name in compress(self.card.classes, is_vehicle)):
+            return self
+
+        def run(batch: np.ndarray) -> list[np.ndarray]:
+            boxes, scores = self._run(batch)
+            return [boxes, np.dstack([scores[..., ~is_vehicle], scores[..., is_vehicle].max(2)])]
+
+        card = self.card.model_copy(update={"classes": [*compress(self.card.classes, ~is_vehicle), VEHICLE]})
+        return Detector(run, card, prepares_each_size=self.prepares_each_size)
 
     def __call__(self, rgb: np.ndarray, min_score: float = 0.3) -> Detections:
         """What is in one picture, given as RGB bytes of shape (height, width, 3). Class ids index `card.classes`."""

@@ -1,4 +1,4 @@
-"""ONNX exports of YOLOv5, YOLOv8/11 and YOLOX, made to look like our own models.
+"""ONNX exports of YOLOv5, YOLOv8/11/26 and YOLOX, made to look like our own models.
 
 A layout is accepted only if the output's shape is exactly what that family gives for the input's size and the number
 of classes. A near miss would run and raise no alarms, which is worse than a refusal.
@@ -13,11 +13,11 @@ import numpy as np
 
 from wideberth.core.card import PEOPLE_NAMES, ModelCard, Preprocessing
 from wideberth.core.errors import InputError
+from wideberth.perception.detect.class_names import COCO_NAMES
 from wideberth.perception.detect.engines import Engine
 
 DEFAULT_SIDE_PX = 640
-COCO_CLASSES = 80
-KNOWN = "Wideberth's own, and YOLOv5, YOLOv8/11 and YOLOX detection exported without NMS"
+KNOWN = "Wideberth's own, and YOLOv5, YOLOv8/11/26 and YOLOX exported for detection"
 Run = Callable[[np.ndarray], list[np.ndarray]]
 
 
@@ -40,12 +40,21 @@ class _Layout:
         return (output[0].T if self.cells_last else output[0]).astype(np.float32, copy=False)
 
 
+HEADS = ((8, 16, 32), (4, 8, 16, 32), (8, 16, 32, 64))
+"""The strides of the usual head, and of those that Ultralytics calls p2 and p6."""
 LAYOUTS = (
-    _Layout("yolov8", (8, 16, 32), has_objectness=False, cells_last=True),
-    _Layout("yolov5", (8, 16, 32), boxes_per_cell=3),
-    _Layout("yolov5", (8, 16, 32, 64), boxes_per_cell=3),
-    _Layout("yolox", (8, 16, 32)),
+    *(_Layout("yolov8", strides, has_objectness=False, cells_last=True) for strides in HEADS),
+    *(_Layout("yolov5", strides, boxes_per_cell=3) for strides in HEADS),
+    _Layout("yolox", HEADS[0]),
 )
+
+
+@dataclass(frozen=True)
+class _Reader:
+    family: str
+    classes: list[str]
+    decode: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+    """From the model's output to boxes (n, 4) and scores (n, classes)."""
 
 
 def adopt(engine: Engine, path: Path) -> tuple[Run, ModelCard]:
@@ -60,53 +69,88 @@ def adopt(engine: Engine, path: Path) -> tuple[Run, ModelCard]:
     (_, _, height, width), dtype = shapes[0], engine.inputs[0].dtype
     width, height = width or DEFAULT_SIDE_PX, height or DEFAULT_SIDE_PX
     outputs = engine.run(np.zeros((1, 3, height, width), dtype))
-    refusal = InputError(
-        f"{path}: unknown output layout {[out.shape for out in outputs]}; the known models are {KNOWN}"
-    )
-    if outputs[0].ndim != 3 or engine.metadata("task") not in (None, "detect"):
-        raise refusal
-    fitting = (it for it in LAYOUTS if len(it.rows(outputs[0])) == it.boxes_per_cell * len(it.cells(width, height)))
-    if (layout := next(fitting, None)) is None:
-        raise refusal
-    blank, first_class = layout.rows(outputs[0]), 4 + layout.has_objectness
-    if blank.shape[1] <= first_class or not 0 <= blank[:, 4:].min() <= blank[:, 4:].max() <= 1:
-        raise refusal
-    in_pixels = blank[:, 0].max() > width / 2
-    if not in_pixels and layout.family != "yolox":
-        raise refusal
-    classes, cells = _class_names(engine, path, blank.shape[1] - first_class), layout.cells(width, height)
+    reader = None
+    if outputs[0].ndim == 3 and engine.metadata("task") in (None, "detect"):
+        reader = _by_cell(engine, path, outputs[0], (width, height)) or _end_to_end(engine, path, outputs[0])
+    if reader is None:
+        raise InputError(
+            f"{path}: unknown output layout {[out.shape for out in outputs]}; the known models are {KNOWN}"
+        )
 
     def run(batch: np.ndarray) -> list[np.ndarray]:
         planes = batch.transpose(0, 3, 1, 2)
-        planes = planes[:, ::-1] if layout.family == "yolox" else planes / np.float32(255)  # YOLOX takes raw BGR
-        rows = layout.rows(engine.run(np.ascontiguousarray(planes, dtype))[0])
+        planes = planes[:, ::-1] if reader.family == "yolox" else planes / np.float32(255)  # YOLOX takes raw BGR
+        return [part[None] for part in reader.decode(engine.run(np.ascontiguousarray(planes, dtype))[0])]
+
+    people = [name for name in reader.classes if name.lower() in PEOPLE_NAMES]
+    spec = Preprocessing(fixed_size_px=(width, height))
+    return run, ModelCard(
+        name=path.stem, architecture=reader.family, classes=reader.classes, people=people, preprocessing=spec
+    )
+
+
+def _by_cell(engine: Engine, path: Path, output: np.ndarray, size_px: tuple[int, int]) -> _Reader | None:
+    """For a model that gives a box for every cell. `output` is for a black picture."""
+    fitting = (it for it in LAYOUTS if len(it.rows(output)) == it.boxes_per_cell * len(it.cells(*size_px)))
+    if (layout := next(fitting, None)) is None:
+        return None
+    blank, first_class = layout.rows(output), 4 + layout.has_objectness
+    if blank.shape[1] <= first_class or not 0 <= blank[:, 4:].min() <= blank[:, 4:].max() <= 1:
+        return None
+    in_pixels, cells = blank[:, 0].max() > size_px[0] / 2, layout.cells(*size_px)
+    if not in_pixels and layout.family != "yolox":
+        return None
+
+    def decode(output: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = layout.rows(output)
         centres, sides = rows[:, :2], rows[:, 2:4]
         if not in_pixels:
             centres, sides = (centres + cells[:, :2]) * cells[:, 2:], np.exp(sides) * cells[:, 2:]
         scores = rows[:, 5:] * rows[:, 4:5] if layout.has_objectness else rows[:, 4:]
-        return [np.hstack([centres - sides / 2, centres + sides / 2])[None], scores[None]]
+        return np.hstack([centres - sides / 2, centres + sides / 2]), scores
 
-    people = [name for name in classes if name.lower() in PEOPLE_NAMES]
-    spec = Preprocessing(fixed_size_px=(width, height))
-    return run, ModelCard(
-        name=path.stem, architecture=layout.family, classes=classes, people=people, preprocessing=spec
-    )
+    return _Reader(layout.family, _class_names(engine, path, blank.shape[1] - first_class), decode)
+
+
+def _end_to_end(engine: Engine, path: Path, output: np.ndarray) -> _Reader | None:
+    """For one that gives its best boxes as x1, y1, x2, y2, score and class: YOLO26, or an export with NMS.
+
+    Other families order or scale six such columns otherwise, so it must bear Ultralytics' metadata. RT-DETR does too,
+    but its boxes are shares of the picture. NMS leaves only zeros for a black one.
+    """
+    blank = output[0].astype(np.float32)
+    if engine.metadata("task") is None or blank.shape[1] != 6 or (blank[:, 5] % 1).any():
+        return None
+    if blank[:, :4].max(initial=0) <= 2 and "'nms': True" not in (engine.metadata("args") or ""):
+        return None
+    classes = _class_names(engine, path, len(_stored_names(engine)) or len(COCO_NAMES))
+
+    def decode(output: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = output[0].astype(np.float32, copy=False)
+        return rows[:, :4], rows[:, 4:5] * (rows[:, 5:] == np.arange(len(classes)))
+
+    return _Reader("yolo-end-to-end", classes, decode)
+
+
+def _stored_names(engine: Engine) -> list[str]:
+    try:
+        names = ast.literal_eval(engine.metadata("names") or "[]")
+        return [str(names[index]) for index in range(len(names))]
+    except (ValueError, SyntaxError, TypeError, LookupError):
+        return []
 
 
 def _class_names(engine: Engine, path: Path, count: int) -> list[str]:
     listed = path.with_suffix(".txt")
-    try:
-        if listed.is_file():
+    if listed.is_file():
+        try:
             names = [line.strip() for line in listed.read_text("utf-8-sig").splitlines() if line.strip()]
-        elif stored := engine.metadata("names"):
-            names = ast.literal_eval(stored)
-            names = [str(names[index]) for index in range(len(names))]
-        elif count == COCO_CLASSES:
-            names = ["person", *(f"coco-{index}" for index in range(1, count))]
-        else:
-            names = []
-    except (ValueError, SyntaxError, TypeError, LookupError):
-        names = []
+        except UnicodeDecodeError:
+            raise InputError(f"{listed}: not UTF-8 text") from None
+    elif engine.metadata("names"):
+        names = _stored_names(engine)
+    else:
+        names = list(COCO_NAMES) if count == len(COCO_NAMES) else []
     if len(names) != count:
         raise InputError(
             f"{path}: gives {count} classes and names {len(names)}; list them in {listed.name}, one a line"
