@@ -22,6 +22,11 @@ def mark(entry: Entry, name: str, detector: Detector) -> None:
         )
         if name == "voc" and astride.any():
             entry.boxes.append(Box("rider", box.xyxy))
+        cabs = entry.xyxy("vehicle")
+        cabs = cabs[~(cabs[:, None] == wheels).all(2).any(1)]
+        inside = (shares_within(np.array([box.xyxy]), cabs)[0] > 0.95) & (y2 < 0.25 * cabs[:, 1] + 0.75 * cabs[:, 3])
+        if name in ("voc", "forklifts") and inside.any():
+            entry.boxes.append(Box("driver", box.xyxy))
         box.ignored |= name == "coco-outlines" and x2 - x1 > 1.5 * (y2 - y1)  # mostly crowds, which it does not flag
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor, nn
 
 
@@ -46,3 +47,10 @@ def conv_bn_relu(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, gr
 def to_images(pixels: Tensor) -> Tensor:
     """A network's input, from RGB bytes of shape (batch, height, width, 3)."""
     return pixels.permute(0, 3, 1, 2).float() / 255
+
+
+def fast_arithmetic(device: torch.device) -> torch.autocast:
+    """bfloat16, where the device has instructions for it."""
+    if device.type == "cuda":
+        return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported())

@@ -14,6 +14,7 @@ from torch import Tensor, distributed, nn
 
 from wideberth.core.errors import InputError
 from wideberth.core.parallel import usable_cores
+from wideberth.workshop.models.base import fast_arithmetic
 from wideberth.workshop.models.depthwise import use_fast_gradients
 from wideberth.workshop.pruning.sparsify import Sparsifier
 from wideberth.workshop.training.batches import Batches
@@ -122,7 +123,7 @@ class Trainer:
             group["lr"] = recipe.learning_rate * group["share"] * min(1.0, rising, falling)
         torch.manual_seed(recipe.seed + self.step)  # so that a model that draws lots also resumes exactly
         images = self._batches.images(pixels).contiguous(memory_format=torch.channels_last)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=_has_fast_bfloat16(self.device)):
+        with fast_arithmetic(self.device):
             raw = model(images)
         losses = self.network.loss(raw, targets)
         if self._distillation:
@@ -208,9 +209,3 @@ def _choose_device(name: str) -> torch.device:
     device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
     torch.cuda.set_device(device)
     return device
-
-
-def _has_fast_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
