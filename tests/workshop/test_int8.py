@@ -66,3 +66,13 @@ def test_rounded_weights_lie_on_the_grid_and_err_less_than_the_nearest(trained):
         kernel[:] = (kernel / steps).round() * steps
     nearest.store()
     assert np.abs(scores(rounded) - exact).mean() < np.abs(scores(model) - exact).mean() / 2
+
+
+def test_shapes_for_fast_kernels_change_no_score(recipe_for, monkeypatch):
+    torch.manual_seed(0)
+    model = graph._simplified(to_onnx(*first_network(recipe_for("berth", options={"width": 24}), pretrained=False)))
+    fast = graph._quantized(model, BATCHES, mean_extremes=False)
+    monkeypatch.setattr(graph, "fit_to_kernels", lambda graph: None)
+    assert np.array_equal(scores(fast), scores(graph._quantized(model, BATCHES, mean_extremes=False)))
+    groups = {it.i for node in fast.graph.node for it in node.attribute if it.name == "group"}
+    assert fast.graph.node[0].op_type == "Reshape" and 32 in groups and 24 not in groups

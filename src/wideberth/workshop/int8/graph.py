@@ -13,6 +13,7 @@ from onnxruntime import quantization
 from wideberth.perception.detect.engines import open_engine
 from wideberth.workshop.export import INPUT_NAME
 from wideberth.workshop.int8.equalize import equalize
+from wideberth.workshop.int8.kernels import fit_to_kernels
 from wideberth.workshop.int8.rounding import round_weights
 
 QUANTIZED_OPERATIONS = ["Conv", "Add", "Relu", "Resize", "Concat", "MaxPool"]
@@ -82,6 +83,7 @@ def _quantized(model: onnx.ModelProto, batches: list[np.ndarray], mean_extremes:
     if find_spec("openvino"):
         _skip_needless_rounding(quantized.graph)
     _tidy(quantized.graph)
+    fit_to_kernels(quantized.graph)
     return quantized
 
 

@@ -94,6 +94,8 @@ def _fill_depthwise_lanes(proto: onnx.GraphProto) -> None:
         makers, readers = _sharing_channels(graph, conv)
         if not makers or not all(graph.is_int8(it) for it in makers + readers):
             continue
+        if any(graph.shape(it)[:2] != [_attributes(it)["group"], 1] for it in filter(_is_depthwise, makers)):
+            continue  # groups of several channels
         channels = graph.shape(conv)[0] + -graph.shape(conv)[0] % DEPTHWISE_LANES
         for maker in makers:
             graph.change_kernel(maker, lambda kernel, to=channels: np.resize(kernel, (to, *kernel.shape[1:])))  # type: ignore[misc]
