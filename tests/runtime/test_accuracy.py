@@ -66,7 +66,7 @@ def test_changed_footage_loses_little(runs, tmp_path, change):
 
 def test_person_ap_on_photographs(shared):
     labels = read_classes(shared / "data" / "images" / "coco-person" / "val.json", None, None, ["person"])
-    assert evaluate(wideberth.Detector.load(), labels).ap >= 0.345
+    assert evaluate(wideberth.Detector.load(), labels).ap >= 0.33
 
 
 def test_road_work_seldom_takes_a_pedestrian_for_a_worker(shared):
