@@ -4,8 +4,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
+from operator import attrgetter
+from secrets import token_hex
 from typing import Any, Literal
-from uuid import uuid4
 
 from wideberth.core.kinds import kinds_of
 from wideberth.core.redaction import redact
@@ -23,7 +24,7 @@ class Event:
     """docs/events.md describes the kinds and their fields."""
 
     version: int = EVENT_FORMAT_VERSION
-    id: str = field(default_factory=lambda: uuid4().hex)
+    id: str = field(default_factory=lambda: token_hex(16))
     camera: str = ""
     kind: str
     time_s: float
@@ -53,6 +54,11 @@ class Event:
     def __post_init__(self) -> None:
         if self.reason:  # it may quote another program's words, and those a URL with its password
             object.__setattr__(self, "reason", redact(self.reason))
+
+    def stamp(self, camera: str, time: datetime | None) -> None:
+        """Finish a new event, before anyone else holds it. A copy would cost twice as much as making it did."""
+        object.__setattr__(self, "camera", camera)
+        object.__setattr__(self, "time", time)
 
     @classmethod
     def now(cls, kind: str, time_s: float = 0.0, **details: Any) -> "Event":
@@ -92,11 +98,15 @@ class Event:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that apply, as JSON types."""
-        values = ((item.name, getattr(self, item.name)) for item in fields(self))
+        values = zip(_FIELDS, _values_of(self), strict=True)
         return {name: _plain(value) for name, value in values if value is not None}
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict())
+
+
+_FIELDS = tuple(item.name for item in fields(Event))
+_values_of = attrgetter(*_FIELDS)
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,7 +30,7 @@ class GroundPlane:
         # Survey coordinates run to millions, which OpenCV's single precision would round to half a metre.
         origin = metres_xy.mean(0)
         homography = cv2.findHomography(pixels_xy, metres_xy - origin)[0]
-        depths = np.zeros(1) if homography is None else _homogeneous(pixels_xy) @ homography[2]
+        depths = np.zeros(1) if homography is None else pixels_xy @ homography[2, :2] + homography[2, 2]
         if not ((depths > 0).all() or (depths < 0).all()):
             raise ValueError("the points fit no flat ground; are two of them swapped?")
         homography = np.array([[1, 0, origin[0]], [0, 1, origin[1]], [0, 0, 1]]) @ homography * np.sign(depths[0])
@@ -64,9 +64,9 @@ class GroundPlane:
 
     def to_metres(self, pixels_xy: np.ndarray) -> np.ndarray:
         """Places on the ground; NaN at and above the horizon."""
-        metres = self.unproject(pixels_xy)
-        metres[~(self.metres_per_px(pixels_xy)[:, 1] <= MAX_METRES_PER_PX)] = np.nan
-        return metres
+        metres, depths = _project_with_depths(self.homography, pixels_xy)
+        slopes = self.homography[:2, 1] - metres * self.homography[2, 1]
+        return np.where(np.hypot(slopes[:, :1], slopes[:, 1:]) <= MAX_METRES_PER_PX * depths, metres, np.nan)
 
     def to_pixels(self, metres_xy: np.ndarray) -> np.ndarray:
         """Places in the picture; NaN behind the camera."""
@@ -74,18 +74,19 @@ class GroundPlane:
 
     def metres_per_px(self, pixels_xy: np.ndarray) -> np.ndarray:
         """The ground that one step of a pixel covers at each point: sideways, and up or down."""
-        metres, depths = _project(self.homography, pixels_xy), _homogeneous(pixels_xy) @ self.homography[2]
+        metres, depths = _project_with_depths(self.homography, pixels_xy)
         slopes = self.homography[:2, :2] - metres[:, :, None] * self.homography[2, :2]
-        return np.hypot(slopes[:, 0], slopes[:, 1]) / depths[:, None]
-
-
-def _homogeneous(points_xy: np.ndarray) -> np.ndarray:
-    return np.column_stack([points_xy, np.ones(len(points_xy))])
+        return np.hypot(slopes[:, 0], slopes[:, 1]) / depths
 
 
 def _project(homography: np.ndarray, points_xy: np.ndarray) -> np.ndarray:
-    mapped = _homogeneous(points_xy) @ homography.T
-    return mapped[:, :2] / np.where(mapped[:, 2:] > 0, mapped[:, 2:], np.nan)
+    return _project_with_depths(homography, points_xy)[0]
+
+
+def _project_with_depths(homography: np.ndarray, points_xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mapped = points_xy @ homography[:, :2].T + homography[:, 2]
+    depths = mapped[:, 2:]
+    return mapped[:, :2] / np.where(depths > 0, depths, np.nan), depths
 
 
 def _spread_out(points_xy: np.ndarray) -> bool:

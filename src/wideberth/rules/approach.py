@@ -33,12 +33,14 @@ _RADII = np.sqrt(-2 * np.log(1 - (np.arange(PATHS // 2) + 0.5) / (PATHS // 2)))
 _ANGLES = np.arange(PATHS // 2) * np.pi * (3 - 5**0.5)
 _HALF = _RADII[:, None] * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _SPREAD = np.concatenate([np.zeros((1, 2)), _HALF, -_HALF])
+_LEAD_X, _LEAD_Y = np.sort(_SPREAD, axis=0)[-math.ceil(HOLD_CHANCE * PATHS)].tolist()
+"""Along each axis, too few paths to matter stray further than this."""
 
 
 class Approaches:
     def __init__(self, names: Sequence[str], polygons: Polygons, warn_seconds: Sequence[float]) -> None:
         self._names, self._polygons, self._warn_s = names, polygons, warn_seconds
-        self._reaches_s = [REACH_SHARE * seconds for seconds in warn_seconds]
+        self._longest_reach_s = REACH_SHARE * max(warn_seconds, default=0.0)
         self._heading_in_s: dict[tuple[int, int], float] = {}
         """For each track and zone with a warning out, when the track was last heading in."""
 
@@ -62,32 +64,55 @@ class Approaches:
         pairs, rows = [], []
         for track, depths in zip(tracks, depths_px, strict=True):
             speed, (error_x, error_y) = math.hypot(*track.velocity_px_s), track.speed_error_px_s
-            for zone, (depth_px, reach_s) in enumerate(zip(depths, self._reaches_s, strict=True)):
-                if 0 < -depth_px < speed * reach_s and _is_walking(track, speed) and would_alarm(track, zone):
-                    # Ground is foreshortened up the picture, so a turn moves the feet less that way.
-                    spread_x = math.hypot(ERROR_SHARE * error_x, TURNING * speed)
-                    spread_y = math.hypot(ERROR_SHARE * error_y, TURNING * speed * 0.5)
+            reach_px = speed * self._longest_reach_s
+            near = [zone for zone, depth_px in enumerate(depths) if -reach_px < depth_px < 0]
+            if not (near and _is_walking(track, speed)):
+                continue
+            # Ground is foreshortened up the picture, so a turn moves the feet less that way.
+            spread_x = math.hypot(ERROR_SHARE * error_x, TURNING * speed)
+            spread_y = math.hypot(ERROR_SHARE * error_y, TURNING * speed * 0.5)
+            row = *self._polygons.nearest_in_picture(track.foot_xy), *track.velocity_px_s, spread_x, spread_y
+            for zone in self._ahead(near, *row):
+                if -depths[zone] < speed * REACH_SHARE * self._warn_s[zone] and would_alarm(track, zone):
                     pairs.append((track, zone))
-                    rows.append((track.foot_xy, track.velocity_px_s, (spread_x, spread_y)))
+                    rows += row
         if not pairs:
             return []
-        table, zones = np.array(rows), np.array([zone for _, zone in pairs])
+        table, events = np.array(rows).reshape(-1, 3, 2), []
         paths = table[:, 1:2] + table[:, 2:] * _SPREAD
-        events = []
-        for (track, zone), times_s in zip(
-            pairs, self._polygons.steps_to_edge(zones, table[:, 0], paths).tolist(), strict=True
-        ):
+        entering_s = self._polygons.steps_to_edge([zone for _, zone in pairs], table[:, 0], paths).tolist()
+        for (track, zone), times_s in zip(pairs, entering_s, strict=True):
             entries_s, warn_s = sorted(times_s), self._warn_s[zone]
             chance = bisect_right(entries_s, warn_s) / PATHS
             if chance < HOLD_CHANCE:
                 continue
             if (track.id, zone) not in self._heading_in_s:
-                if chance < np.interp(entries_s[PATHS // 3] / warn_s, URGENCY, NEEDED_CHANCE):
+                if chance < _needed_chance(entries_s[PATHS // 3] / warn_s):
                     continue
                 entry_s = median(filter(math.isfinite, entries_s))
                 events.append(Event.about(track, "approach", time_s, zone=self._names[zone], seconds_to_entry=entry_s))
             self._heading_in_s[track.id, zone] = time_s
         return events
+
+    def _ahead(
+        self, zones: list[int], x: float, y: float, along_x: float, along_y: float, spread_x: float, spread_y: float
+    ) -> list[int]:
+        """Those whose bounding boxes enough of the paths could reach in time. Most zones nearby are not."""
+        stray_x, stray_y = _LEAD_X * spread_x, _LEAD_Y * spread_y
+        leftward, rightward = min(along_x - stray_x, 0.0), max(along_x + stray_x, 0.0)
+        upward, downward = min(along_y - stray_y, 0.0), max(along_y + stray_y, 0.0)
+        ahead = []
+        for zone in zones:
+            (x1, y1, x2, y2), warn_s = self._polygons.bounds_xyxy[zone], self._warn_s[zone]
+            is_across = x + leftward * warn_s <= x2 and x + rightward * warn_s >= x1
+            if is_across and y + upward * warn_s <= y2 and y + downward * warn_s >= y1:
+                ahead.append(zone)
+        return ahead
+
+
+def _needed_chance(left_share: float) -> float:
+    ease = min(max((left_share - URGENCY[0]) / (URGENCY[1] - URGENCY[0]), 0.0), 1.0)
+    return NEEDED_CHANCE[0] + ease * (NEEDED_CHANCE[1] - NEEDED_CHANCE[0])
 
 
 def _is_walking(track: Track, speed_px_s: float) -> bool:

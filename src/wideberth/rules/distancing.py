@@ -1,5 +1,6 @@
 """People who stay too close to each other, in metres."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -65,20 +66,18 @@ class DistanceRule:
             placed = [track for track, inside in zip(placed, within, strict=True) if inside]
         if len(placed) < 2:
             return []
-        places = np.array([track.metres for track in placed])
-        gaps_m = np.linalg.norm(places[:, None] - places, axis=2)
-        due = []
-        for i, j in np.argwhere(np.triu(gaps_m < RELEASE_SHARE * settings.min_metres, 1)).tolist():
-            pair, gap_m = (placed[i].id, placed[j].id), float(gaps_m[i, j])
+        places, due = [track.metres for track in placed if track.metres], []
+        for i, j, gap_m in _near_pairs(places, RELEASE_SHARE * settings.min_metres):
+            pair = placed[i].id, placed[j].id
             if gap_m < settings.min_metres and pair not in self._episodes:
-                self._episodes[pair] = _Episode(time_s, time_s, (tuple(places[i]), tuple(places[j])))
+                self._episodes[pair] = _Episode(time_s, time_s, (places[i], places[j]))
             if (episode := self._episodes.get(pair)) is None:
                 continue
             elapsed_s, episode.near_s = min(time_s - episode.near_s, step_s), time_s
             if gap_m >= settings.min_metres:
                 continue
             episode.close_s += elapsed_s
-            may_be_companions = settings.allow_companions and self._walk_together(episode, places[[i, j]], time_s)
+            may_be_companions = settings.allow_companions and self._walk_together(episode, places[i], places[j], time_s)
             if not episode.companions:
                 self._close_m[pair] = gap_m
             seen = not (placed[i].unseen_s or placed[j].unseen_s)
@@ -86,14 +85,14 @@ class DistanceRule:
                 due.append(pair)
         return self._announce(due, {track.id: track for track in placed}, time_s) if due else []
 
-    def _walk_together(self, episode: _Episode, places_m: np.ndarray, time_s: float) -> bool:
+    def _walk_together(self, episode: _Episode, a_m: Point, b_m: Point, time_s: float) -> bool:
         """Whether they have, or look set to."""
         if episode.companions or episode.announced:
             return episode.companions
-        walks = places_m - episode.first_places_m
-        lengths = np.hypot(*walks.T)
-        aligned = bool(walks[0] @ walks[1] > COMPANION_COSINE * lengths.prod() and lengths.min() > 0.6 * lengths.max())
-        episode.companions = aligned and bool(lengths.min() >= COMPANION_WALK_M)
+        a, b = (complex(*now) - complex(*then) for now, then in zip((a_m, b_m), episode.first_places_m, strict=True))
+        shorter_m, longer_m = sorted((abs(a), abs(b)))
+        aligned = (a * b.conjugate()).real > COMPANION_COSINE * shorter_m * longer_m and shorter_m > 0.6 * longer_m
+        episode.companions = aligned and shorter_m >= COMPANION_WALK_M
         return episode.companions or (aligned and time_s - episode.started_s < COMPANION_GRACE_S)
 
     def _announce(self, due: list[Pair], tracks: dict[int, Track], time_s: float) -> list[Event]:
@@ -117,6 +116,18 @@ class DistanceRule:
                     )
                 )
         return events
+
+
+def _near_pairs(places: Sequence[Point], limit: float) -> list[tuple[int, int, float]]:
+    """The rows of each two that are under the limit apart, in order, and their distance. It sweeps along x."""
+    order, pairs = sorted(range(len(places)), key=places.__getitem__), []
+    for start, i in enumerate(order, 1):
+        for j in order[start:]:
+            if places[j][0] - places[i][0] >= limit:
+                break
+            if (gap := math.dist(places[i], places[j])) < limit:
+                pairs.append((min(i, j), max(i, j), gap))
+    return sorted(pairs)
 
 
 def _groups(pairs: Iterable[Pair]) -> list[set[int]]:

@@ -36,7 +36,8 @@ class Entries:
     def __init__(self, polygons: Polygons, min_confidences: Sequence[float]) -> None:
         self._polygons, self._min_confidences = polygons, min_confidences
         self._stands: dict[int, _Stand] = {}
-        self._touches: dict[tuple[int, int], _Touch] = {}
+        self._touches: dict[int, dict[int, _Touch]] = {}
+        """By track and zone."""
         self.is_pending = False
         """Whether the next look may confirm an entry."""
 
@@ -53,20 +54,20 @@ class Entries:
         for track, depths in zip(tracks, depths_px, strict=True):
             now = self._stands[track.id] = _Stand(track.foot_xy, depths)
             before = last.get(track.id, now)
-            step_px = math.dist(now.foot_xy, before.foot_xy)
-            for zone, depth_px in enumerate(depths):
-                if not ((depth_px >= -step_px or (track.id, zone) in earlier) and may_enter(track, zone)):
+            least_px, touched = -math.dist(now.foot_xy, before.foot_xy), earlier.get(track.id, {})
+            for zone in [zone for zone, depth_px in enumerate(depths) if depth_px >= least_px or zone in touched]:
+                if not may_enter(track, zone):
                     continue
-                touch = earlier.get((track.id, zone), _Touch(time_s, before))
+                depth_px, touch = depths[zone], touched.get(zone) or _Touch(time_s, before)
                 if track.confidence < self._min_confidences[zone]:
                     if depth_px > 0:  # kept, so that the alarm comes as soon as the track is believed
-                        self._touches[track.id, zone] = touch
+                        self._touches.setdefault(track.id, {})[zone] = touch
                 elif depth_px > 0 or (not track.lying and self._came_through(zone, touch.before, now)):
                     at_once = before is now and depth_px > PLAINLY_INSIDE * track.height_px
                     if (at_once or time_s - touch.since_s >= CONFIRM_S) and track.unseen_s <= MAX_UNSEEN_S:
                         entered.append((track, zone))
                     else:
-                        self._touches[track.id, zone], self.is_pending = touch, True
+                        self._touches.setdefault(track.id, {})[zone], self.is_pending = touch, True
         return entered
 
     def _came_through(self, zone: int, before: _Stand, now: _Stand) -> bool:
@@ -75,4 +76,4 @@ class Entries:
             return False
         step = np.subtract(now.foot_xy, before.foot_xy)
         start = before.foot_xy + 1e-6 * step  # stepping off the very edge is no way through
-        return bool(self._polygons.steps_to_edge(np.array([zone]), start[None], step[None, None]) <= 1)
+        return bool(self._polygons.steps_to_edge([zone], start[None], step[None, None]) <= 1)

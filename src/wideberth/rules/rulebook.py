@@ -1,8 +1,9 @@
 """All the rules of one camera."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import fields
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from wideberth.core.observation import Observation
@@ -18,6 +19,7 @@ from wideberth.site.scene import Scene
 
 RULES: tuple[Callable[[], Rule], ...] = (ZoneRule, LineRule, DistanceRule, ConflictRule, StatureRule)
 PARTS = tuple(part.name for part in fields(Judgement))
+_parts_of = attrgetter(*PARTS)
 
 
 class Rulebook:
@@ -41,11 +43,14 @@ class Rulebook:
     def _gather(self, judgements: list[Judgement]) -> Judgement:
         parts: dict[str, Any] = {}
         for judgement in judgements:
-            for name in PARTS:
-                if part := getattr(judgement, name):
+            for name, part in zip(PARTS, _parts_of(judgement), strict=True):
+                if part:
                     parts[name] = part if name not in parts else _join(parts[name], part)
-        events = [with_traffic(event, parts.get("footprints", {})) for event in parts.pop("events", ())]
-        events = [replace(event, camera=self.camera, time=self._time) for event in events]
+        events = parts.pop("events", ())
+        if footprints := parts.get("footprints"):
+            events = [with_traffic(event, footprints) for event in events]
+        for event in events:
+            event.stamp(self.camera, self._time)
         self.standing = Judgement(**parts)
         """The latest judgement, without its events."""
         return Judgement(events=events, **parts) if events else self.standing

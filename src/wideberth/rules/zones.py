@@ -1,7 +1,8 @@
 """Who is in which zone: visits begin, pass from track to track, and end, and each zone has a state."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -41,8 +42,9 @@ class _Place:
     is_crowded: bool = False
     crowd_agreed_s: float = 0.0
 
-    def admits(self, track: Track) -> bool:
-        return self.is_armed and track.id not in self.visits and track.category in self.zone.classes
+    @property
+    def counts_heads(self) -> bool:
+        return self.zone.max_occupancy is not None or self.is_crowded
 
     def close(self, track_id: int, reason: str, time_s: float) -> list[Event]:
         visit = self.visits.pop(track_id)
@@ -59,12 +61,10 @@ class _Place:
         self.is_crowded, self.crowd_agreed_s = False, time_s
         return events
 
-    def inside(self, category: str) -> list[Track]:
-        return [v.track for v in self.visits.values() if v.track.category == category and not v.is_known_fixture]
-
     def count(self, time_s: float) -> list[Event]:
-        limit = self.zone.max_occupancy
-        crowd = [] if limit is None else self.inside(PERSON if PERSON in self.zone.classes else VEHICLE)
+        limit, category = self.zone.max_occupancy, PERSON if PERSON in self.zone.classes else VEHICLE
+        inside = (visit.track for visit in self.visits.values() if not visit.is_known_fixture)
+        crowd = [] if limit is None else [track for track in inside if track.category == category]
         is_crowded = len(crowd) > (limit or 0)
         if is_crowded == self.is_crowded:
             self.crowd_agreed_s = time_s
@@ -76,13 +76,18 @@ class _Place:
 
     def state(self, is_approached: bool) -> ZoneState:
         if not self.is_armed:
-            return ZoneState(self.name, "disarmed", 0)
-        counts = (len(self.inside(PERSON)), len(self.inside(VEHICLE))) if self.visits else (0, 0)
-        if self.is_crowded or any(visit.is_alarm for visit in self.visits.values()):
-            return ZoneState(self.name, "alarm", *counts)
+            return _state(self.name, "disarmed", 0, 0)
+        counts, is_alarm, is_in_doubt = [0, 0], self.is_crowded, False
+        for visit in self.visits.values():
+            counts[1 if visit.track.is_vehicle else 0] += not visit.is_known_fixture
+            is_alarm, is_in_doubt = is_alarm or visit.is_alarm, is_in_doubt or not visit.announced
         # A stay that is still too short is not clear, nor is a known fixture: it may be someone who has not moved.
-        is_in_doubt = self.zone.alarm_on_entry and any(not visit.announced for visit in self.visits.values())
-        return ZoneState(self.name, "warning" if is_approached or is_in_doubt else "clear", *counts)
+        is_warning = is_approached or (is_in_doubt and self.zone.alarm_on_entry)
+        return _state(self.name, "alarm" if is_alarm else "warning" if is_warning else "clear", *counts)
+
+
+_state = lru_cache(maxsize=8192)(ZoneState)
+"""Finding one costs less than making it, and the same object is quick to compare."""
 
 
 class ZoneRule:
@@ -104,6 +109,8 @@ class ZoneRule:
             if place.name not in new_names:
                 events += place.empty("removed", self._time_s)
                 continue
+            if not place.counts_heads:
+                place.crowd_agreed_s = self._time_s
             place.name = new_names[place.name]
             place.zone, moved[old] = scene.zones[place.name], index_of[place.name]
             self._places[moved[old]] = place
@@ -114,49 +121,66 @@ class ZoneRule:
         approaches = Approaches(list(scene.zones), self._polygons, [z.warn_seconds for z in scene.zones.values()])
         approaches.inherit(self._approaches, moved)
         self._approaches = approaches
-        return Judgement(events=events, zones=self._states())
+        self._clear = [_state(name, "clear", 0, 0) for name in scene.zones]
+        self._counting = [zone for zone, place in enumerate(self._places) if place.counts_heads]
+        self._has_schedules = any(zone.schedule for zone in scene.zones.values())
+        self._disarmed = [zone for zone, place in enumerate(self._places) if not place.is_armed]
+        return Judgement(events=events, zones=self._states(range(len(self._places))))
 
     def update(self, seen: Observation) -> Judgement:
         tracks, time_s, places, events = seen.tracks, seen.time_s, self._places, []
         self._time_s = time_s
         if not places:
             return Judgement()
-        for place in places:
-            schedule = place.zone.schedule
-            place.is_armed = place.name not in seen.disarmed and (schedule is None or schedule.is_armed(seen.time))
-            if seen.after_break or not place.is_armed:
-                events += place.empty("lost" if place.is_armed else "disarmed", time_s)
+        if self._has_schedules or self._disarmed or seen.disarmed or seen.after_break:
+            events += self._arm(seen)
         self._note_ages(tracks)
         depths_px, holds_px = self._depths_px(tracks)
+        visited = [zone for zone, place in enumerate(places) if place.visits]
         row_of = {track.id: row for row, track in enumerate(tracks)}
-        newcomers = [track for track in tracks if time_s - self._ages_s[track.id][0] < NEW_TRACK_S]
-        for zone, place in enumerate(places):
-            if place.visits:
-                is_near = {t.id: holds_px[row][zone] > -EXIT_DEPTH * t.height_px for row, t in enumerate(tracks)}
-                self._hand_over(place, tracks, row_of, [track for track in newcomers if is_near[track.id]])
-                events += self._follow(place, tracks, row_of, is_near)
+        if visited:
+            events += self._follow(visited, tracks, row_of, holds_px)
         self._replaced = {key for key in self._replaced if key in row_of and tracks[row_of[key]].unseen_s}
         for track, zone in self._entries.update(tracks, depths_px, self._may_enter, time_s):
             is_known = places[zone].fixtures.is_known(track)
             places[zone].visits[track.id] = Visit(track, time_s, time_s, time_s, is_known)
-        for place in places:
+            visited.append(zone)
+        busy = sorted({*visited, *self._counting})
+        for zone in busy:
+            place = places[zone]
             for visit in place.visits.values():
                 if visit.inside_s == time_s:
                     events += visit.judge(place.name, place.zone, time_s)
-            events += place.count(time_s)
+            if place.counts_heads:
+                events += place.count(time_s)
         events += self._approaches.update(tracks, depths_px, self._would_alarm, time_s)
-        return Judgement(events=events, zones=self._states(), awaits_look=self._entries.is_pending)
+        return Judgement(events=events, zones=self._states(busy), awaits_look=self._entries.is_pending)
+
+    def _arm(self, seen: Observation) -> list[Event]:
+        events = []
+        for place in self._places:
+            schedule = place.zone.schedule
+            place.is_armed = place.name not in seen.disarmed and (schedule is None or schedule.is_armed(seen.time))
+            if seen.after_break or not place.is_armed:
+                events += place.empty("lost" if place.is_armed else "disarmed", seen.time_s)
+        self._disarmed = [zone for zone, place in enumerate(self._places) if not place.is_armed]
+        return events
 
     def _may_enter(self, track: Track, zone: int) -> bool:
-        return track.id not in self._replaced and self._places[zone].admits(track)
+        place = self._places[zone]
+        is_new = track.id not in place.visits and track.id not in self._replaced
+        return is_new and place.is_armed and track.category in place.zone.classes
 
     def _would_alarm(self, track: Track, zone: int) -> bool:
         settings = self._places[zone].zone
         return settings.alarm_on_entry and self._may_enter(track, zone) and not is_allowed(track, settings)
 
-    def _states(self) -> list[ZoneState]:
-        warned = self._approaches.warned_zones()
-        return [place.state(zone in warned) for zone, place in enumerate(self._places)]
+    def _states(self, busy: Iterable[int]) -> list[ZoneState]:
+        """`busy` holds each zone that may have a visit or a crowd."""
+        states, warned = self._clear.copy(), self._approaches.warned_zones()
+        for zone in {*busy, *warned, *self._disarmed}:
+            states[zone] = self._places[zone].state(zone in warned)
+        return states
 
     def _depths_px(self, tracks: Sequence[Track]) -> tuple[list[list[float]], list[list[float]]]:
         """How deep each track is in each zone: for entering it, and for staying in it.
@@ -179,9 +203,32 @@ class ZoneRule:
         ages = {key: age for key, age in self._ages_s.items() if time_s - age[1] <= 2 * LOST_S}
         self._ages_s = ages | {track.id: (ages.get(track.id, (time_s,))[0], time_s) for track in tracks}
 
+    def _follow(
+        self, zones: list[int], tracks: Sequence[Track], row_of: dict[int, int], holds_px: list[list[float]]
+    ) -> list[Event]:
+        """Bring each visit to these zones up to date, and end those whose track has left or is lost."""
+        events, time_s = [], self._time_s
+        newcomers = [row for row, track in enumerate(tracks) if time_s - self._ages_s[track.id][0] < NEW_TRACK_S]
+        exits_px = [-EXIT_DEPTH * track.height_px for track in tracks]
+        for zone in zones:
+            place = self._places[zone]
+            if newcomers and (near := [tracks[row] for row in newcomers if holds_px[row][zone] > exits_px[row]]):
+                self._hand_over(place, tracks, row_of, near)
+            for track_id, visit in list(place.visits.items()):
+                if (row := row_of.get(track_id)) is None:
+                    if time_s - visit.present_s > visit.patience_s:
+                        events += place.close(track_id, "lost", time_s)
+                    continue
+                visit.track, visit.present_s = tracks[row], time_s
+                if holds_px[row][zone] > exits_px[row]:
+                    visit.inside_s = time_s
+                elif visit.track.unseen_s == 0 and time_s - visit.inside_s >= EXIT_S:
+                    events += place.close(track_id, "left", time_s)
+        return events
+
     def _hand_over(self, place: _Place, tracks: Sequence[Track], row_of: dict[int, int], near: list[Track]) -> None:
         """Give the visit of a track that was lost to one of the `near` newcomers that has appeared in its place."""
-        for track_id, visit in list(place.visits.items()) if near else ():
+        for track_id, visit in list(place.visits.items()):
             is_present = track_id in row_of
             lost, gone_s = (
                 (tracks[row_of[track_id]], 0.0) if is_present else (visit.track, self._time_s - visit.present_s)
@@ -196,20 +243,3 @@ class ZoneRule:
             if gaps and min(gaps.values()) < HEIR_REACH:
                 place.visits[min(gaps, key=gaps.__getitem__)] = place.visits.pop(track_id)
                 self._replaced.add(track_id)
-
-    def _follow(
-        self, place: _Place, tracks: Sequence[Track], row_of: dict[int, int], is_near: dict[int, bool]
-    ) -> list[Event]:
-        """Bring each visit up to date, and end those whose track has left or is lost."""
-        events, time_s = [], self._time_s
-        for track_id, visit in list(place.visits.items()):
-            if track_id not in row_of:
-                if time_s - visit.present_s > visit.patience_s:
-                    events += place.close(track_id, "lost", time_s)
-                continue
-            visit.track, visit.present_s = tracks[row_of[track_id]], time_s
-            if is_near[track_id]:
-                visit.inside_s = time_s
-            elif visit.track.unseen_s == 0 and time_s - visit.inside_s >= EXIT_S:
-                events += place.close(track_id, "left", time_s)
-        return events
