@@ -16,7 +16,7 @@ from wideberth.perception.track.appearance import describe
 from wideberth.perception.track.realness import bundled_fit
 from wideberth.perception.track.tracker import SMALL_PX, Cues, Tracker
 from wideberth.perception.track.tracklet import UNCHANGED_SHARE, Tracklet
-from wideberth.perception.track.vehicles import vehicle_tracker
+from wideberth.perception.traffic.traffic import Traffic
 from wideberth.perception.verification import Verification
 from wideberth.site.scene import Scene
 
@@ -24,9 +24,9 @@ from wideberth.site.scene import Scene
 class Perception:
     def __init__(self, scene: Scene, detector: Detector, *, first_id: int = 1) -> None:
         """Tracks are numbered from `first_id`, so that a camera that is taken over uses no id twice."""
-        ids, classes = itertools.count(first_id), detector.card.classes
-        self.people = Tracker(scene.size_px, classes, fitted=bundled_fit(), ids=ids)
-        self.vehicles = vehicle_tracker(scene.size_px, classes, ids)
+        self._ids, classes = itertools.count(first_id), detector.card.classes
+        self.people = Tracker(scene.size_px, classes, fitted=bundled_fit(), ids=self._ids)
+        self._traffic: Traffic | None = None
         self._motion = MotionDetector(scene.size_px)
         self._verification = Verification(self.people, self._motion)
         self._risen: WeakSet[Tracklet] = WeakSet()
@@ -39,26 +39,32 @@ class Perception:
         self.people.use_classes(classes, int(detector.is_person.argmax()))
         self.people.calibration = detector.card.calibration
         self.people.small_px = min(scene.smallest_person_px or SMALL_PX, SMALL_PX)
-        if not scene.wants_vehicles or classes != self.vehicles.classes:
-            self.vehicles.forget()
-            self.vehicles.use_classes(classes, 0)
+        if scene.wants_vehicles and self._traffic:
+            self._traffic.reconfigure(scene, detector)
+        else:
+            self._traffic = Traffic(scene, detector, self._ids) if scene.wants_vehicles else None
         self._regions, self._filter = RegionDetector(scene, detector, self._motion), DetectionFilter(scene)
         self._second_look = bundled_second_look() if detector.card.second_look else None
 
     def observe(self, frame: Frame, *, hurry: bool = False) -> Observation:
         """Times must not go back. `hurry` asks for a look soon, as when a rule awaits confirmation."""
-        hurry = hurry or self.people.is_unsure or any(it.has_moved or not it.id for it in self.vehicles.tracklets)
+        hurry = hurry or self.people.is_unsure
         finding = self._regions.find(frame, self.people.expect, hurry=hurry)
         if finding is not None:
             self._follow(finding, frame)
             self._learn_background(frame.time_s)
-        tracks = self.people.tracks(frame.time_s) + self.vehicles.tracks(frame.time_s)
-        return Observation(frame.time_s, self._filter.place(tracks), finding is not None, frame.time)
+        tracks, looked = self.people.tracks(frame.time_s), finding is not None
+        if self._traffic:
+            # Vehicles keep their own pace. Their looks count as the rules' only while nobody would be judged unseen.
+            looked |= self._traffic.look(frame, tracks, stirred=looked) and not tracks
+            tracks += self._traffic.tracks(frame.time_s)
+        return Observation(frame.time_s, self._filter.place(tracks), looked, frame.time)
 
     def restart(self) -> None:
         """Drop everyone, as after a break in the video."""
         self.people.forget()
-        self.vehicles.forget()
+        if self._traffic:
+            self._traffic.forget()
 
     def _follow(self, finding: Finding, frame: Frame) -> None:
         people = self._filter.unmasked(finding.people)
@@ -72,9 +78,6 @@ class Perception:
             return self._second_look is not None
 
         self.people.update(people, frame.time_s, cues, verify)
-        if finding.vehicles is not None:
-            vehicles = self._filter.unmasked(finding.vehicles)
-            self.vehicles.update(vehicles, frame.time_s)
 
     def _learn_background(self, time_s: float) -> None:
         in_front = []

@@ -39,7 +39,7 @@ class RegionDetector:
         self._detector, self._motion, self._wants_vehicles = detector, motion, scene.wants_vehicles
         self._takes_regions = detector.card.preprocessing.takes_regions
         self._is_vehicle = np.array([name == VEHICLE for name in detector.card.classes])
-        self._planner = Planner(scene, motion, detector.card.preprocessing, traffic=scene.wants_vehicles)
+        self._planner = Planner(scene, motion, detector.card.preprocessing)
 
     def find(self, frame: Frame, expect: Callable[[float], np.ndarray], *, hurry: bool) -> Finding | None:
         look = self._planner.plan(frame, expect, hurry=hurry)
