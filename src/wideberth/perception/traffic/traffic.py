@@ -105,7 +105,7 @@ class Traffic:
         detector = self._detector
         if detector.card.preprocessing.takes_regions:
             is_dark = self._foreground.brightness < DARK_LEVEL
-            found, cut = detect_in_regions(detector, frame, regions, MIN_SCORE, MAX_IOU, is_dark=is_dark)
+            found, cut, _ = detect_in_regions(detector, frame, regions, MIN_SCORE, MAX_IOU, is_dark=is_dark)
         else:
             self._allowance_px = -ALLOWANCE_PX_S * INTERVAL_S  # a whole picture costs more than was counted
             found = detector.detect(frame, None, MIN_SCORE)
