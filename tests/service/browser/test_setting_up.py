@@ -389,7 +389,7 @@ def test_a_channel_is_asked_about_pictures_shows_its_filters_and_is_edited(phone
     button(phone, "Close").tap()
     expect(phone.locator(".channel")).to_contain_text(f"Cameras{camera.name}ZonesAllPicturesNot sent")
     before = load_site(site.site).notify["office"]
-    assert before.console_url == site.api.url
+    assert before.console_url is None, "no phone could open a link to the loopback address"
 
     button(phone, "Send a test").dblclick()
     expect(phone.get_by_text("The test reached office")).to_be_visible()

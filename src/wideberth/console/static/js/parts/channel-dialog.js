@@ -137,7 +137,8 @@ const nameField = (value) =>
   field("Name", h("input", { name: "name", value, required: true, maxlength: 100, placeholder: "my phone" }));
 
 export async function addChannel() {
-  const [keys, zones] = [{ console_url: location.origin }, await zoneNames()];
+  const isLoopback = /^(127\.|\[::1]$|(.+\.)?localhost$)/.test(location.hostname); // no phone could open such a link
+  const [keys, zones] = [isLoopback ? {} : { console_url: location.origin }, await zoneNames()];
   const options = Object.entries(WAYS).map(([name, { label }]) => [name, label]);
   const way = select({ name: "way", onchange: explain }, options);
   const [address, help] = [h("input", { name: "url", required: true, ...VERBATIM }), h("span")];
