@@ -15,6 +15,7 @@ from footage import VIDEO, reference_scorer
 
 from wideberth import Detector, FrameResult, Pipeline
 from wideberth.core.frame import Frame, resize
+from wideberth.perception.learning import Learner
 from wideberth.video.recording import VideoFile
 
 LABELLED = ("pets09-s2l1", "kitti-17", "tud-campus", "adl-rundle-6")
@@ -50,14 +51,14 @@ class Trial:
         flip, width = np.array([-1 if self.mirror else 1, 1]), np.array([size_px[0] * self.mirror, 0])
         return (points - corner) / self.scale * flip + width if back else (points * flip + width) * self.scale + corner
 
-    def results(self, detector: Detector) -> Iterator[FrameResult]:
+    def results(self, detector: Detector, learner: Learner | None = None) -> Iterator[FrameResult]:
         camera: dict[str, Any] = {}
         if self.source in LABELLED:
             labelled = self._camera()
             camera["zones"] = {n: {"polygon": self.moved(z["polygon"]).tolist()} for n, z in labelled["zones"].items()}
             if "ground" in labelled:
                 camera["ground"] = [it | {"pixel": self.moved(it["pixel"])[0].tolist()} for it in labelled["ground"]]
-        pipeline = Pipeline(camera, self.name, model=detector)
+        pipeline = Pipeline(camera, self.name, model=detector, learner=learner)
         return map(pipeline.process, self.frames())
 
     def score(self, results: Iterator[FrameResult]) -> dict[str, Any]:

@@ -118,7 +118,7 @@ def test_watch_masks_its_video_too(tmp_path):
         assert_private(cv2.resize(pixels, (320, 240)))
 
 
-def test_only_not_a_person_teaches_and_its_spot_can_be_silenced_for_good(camera, serve):
+def test_only_not_a_person_keeps_feedback_and_its_spot_can_be_silenced_for_good(camera, serve):
     camera.show(INSIDE)
     running = serve({"gate": camera_keys(camera.url)})
     api, feedback = running.api, running.data / "feedback"

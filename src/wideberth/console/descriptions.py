@@ -10,6 +10,7 @@ from wideberth.core.event import Event
 from wideberth.core.kinds import kinds_of
 from wideberth.core.wording import duration_text, sentence
 from wideberth.service.service import Service
+from wideberth.service.teaching import why_untaught
 from wideberth.store.alerts import Alert
 from wideberth.store.incident import Incident
 from wideberth.store.timeline import Filter
@@ -74,9 +75,11 @@ def in_full(service: Service, incident: Incident) -> dict[str, Any]:
         | {"clip": clip and {"url": _url(incident, clip[0]), "at_s": round(clip[1], 2)}}
         for alert, clip in zip(found, clips, strict=True)
     ]
+    camera = service.cameras.get(incident.lead.camera)
     return summaries(service, [incident])[0] | {
         "alerts": described,
-        "can_mask": incident.lead.camera in service.cameras,
+        "can_mask": camera is not None,
+        "can_teach": camera is not None and not why_untaught(camera.spec),
     }
 
 

@@ -32,6 +32,8 @@ _ROUTES: dict[Role, tuple[str, ...]] = {
         "GET /api/cameras/{name}/frame.jpg",
         "GET /api/cameras/{name}/view",
         "GET /api/cameras/{name}/heat",
+        "GET /api/cameras/{name}/lessons",
+        "GET /api/cameras/{name}/lessons/{lesson_id}.jpg",
     ),
     "operator": (
         "POST /api/incidents/acknowledge",
@@ -52,6 +54,8 @@ _ROUTES: dict[Role, tuple[str, ...]] = {
         "DELETE /api/cameras/{name}",
         "POST /api/cameras/{name}/rename",
         "POST /api/cameras/{name}/{shapes}/{shape}/rename",
+        "DELETE /api/cameras/{name}/lessons",
+        "DELETE /api/cameras/{name}/lessons/{lesson_id}",
         "POST /api/calibration",
         "POST /api/cameras/{name}/trial",
         "POST /api/cameras/{name}/calibrate",

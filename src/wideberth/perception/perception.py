@@ -9,6 +9,7 @@ from wideberth.core.frame import Frame
 from wideberth.core.observation import Observation
 from wideberth.perception.detect.detector import Detector
 from wideberth.perception.detection_filter import DetectionFilter
+from wideberth.perception.learning import Learner
 from wideberth.perception.region_detector import Finding, RegionDetector
 from wideberth.perception.roi.motion import MotionDetector
 from wideberth.perception.second_look import bundled_second_look
@@ -22,13 +23,13 @@ from wideberth.site.scene import Scene
 
 
 class Perception:
-    def __init__(self, scene: Scene, detector: Detector, *, first_id: int = 1) -> None:
+    def __init__(self, scene: Scene, detector: Detector, *, first_id: int = 1, learner: Learner | None = None) -> None:
         """Tracks are numbered from `first_id`, so that a camera that is taken over uses no id twice."""
         self._ids, classes = itertools.count(first_id), detector.card.classes
         self.people = Tracker(scene.size_px, classes, fitted=bundled_fit(), ids=self._ids)
         self._traffic: Traffic | None = None
         self._motion = MotionDetector(scene.size_px)
-        self._verification = Verification(self.people, self._motion)
+        self._verification, self._learner = Verification(self.people, self._motion), learner
         self._risen: WeakSet[Tracklet] = WeakSet()
         """Those who were taken for background, and have been taken out of it."""
         self.reconfigure(scene, detector)
@@ -75,6 +76,8 @@ class Perception:
             self._verification.hold_the_vanished()
             if self._second_look:
                 self._verification.ask(self._second_look, frame)
+            if self._learner:
+                self._learner.review(self.people, frame)
             return self._second_look is not None
 
         self.people.update(people, frame.time_s, cues, verify)

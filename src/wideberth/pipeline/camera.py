@@ -20,6 +20,7 @@ from wideberth.core.result import FrameResult
 from wideberth.core.track import RIDER, VEHICLE, WORKER
 from wideberth.drawing.overlay import Overlay
 from wideberth.perception.detect.detector import Detector
+from wideberth.perception.learning import Learner
 from wideberth.perception.perception import Perception
 from wideberth.pipeline.privacy import Privacy
 from wideberth.rules.rule import Renames
@@ -46,12 +47,14 @@ class Pipeline:
         model: Model | None = None,
         size_px: tuple[int, int] | None = None,
         first_id: int = 1,
+        learner: Learner | None = None,
     ) -> None:
         """`camera` has a camera's keys, as in a site file, and needs no `source`. `model` overrides its own.
 
         The shapes are fitted to the first frame, or at once to `size_px`. Tracks are numbered from `first_id`.
+        `learner` holds what operators' verdicts have taught this camera.
         """
-        self.name, self._next_id = name, first_id
+        self.name, self._next_id, self._learner = name, first_id, learner
         self._camera, self._has_own_model = _as_camera(camera), model is not None
         self._detector = _as_detector(self._camera.model if model is None else model)
         check_model_fits(self._camera, self._detector.card)
@@ -126,7 +129,7 @@ class Pipeline:
         if scene.size_px == self.scene.size_px:
             self._perception.reconfigure(scene, detector)
         else:
-            self._perception, self._after_break = Perception(scene, detector, first_id=self._next_id), True
+            self._perception, self._after_break = self._new_perception(scene), True
         self._scene, self._painter, self._rules.camera = scene, _Painter(settings, scene, detector), self.name
         return self._rules.configure(scene, renames or {}).events
 
@@ -138,9 +141,12 @@ class Pipeline:
 
     def _start(self, size_px: tuple[int, int]) -> None:
         scene = Scene.fit(self._camera, size_px)
-        self._perception = Perception(scene, self._detector, first_id=self._next_id)
+        self._perception = self._new_perception(scene)
         self._rules, self._painter = Rulebook(scene, self.name), _Painter(self._camera, scene, self._detector)
         self._scene = scene
+
+    def _new_perception(self, scene: Scene) -> Perception:
+        return Perception(scene, self._detector, first_id=self._next_id, learner=self._learner)
 
     def _as_frame(self, picture: np.ndarray, time_s: float | None, time: datetime | None) -> Frame:
         if not isinstance(time_s, Real) or not math.isfinite(time_s):
@@ -204,9 +210,9 @@ def _as_camera(camera: Mapping[str, Any] | Camera | None) -> Camera:
 
 
 def _as_detector(model: Model) -> Detector:
-    if isinstance(model, Detector):
-        return model
-    return Detector.from_function(model) if callable(model) else Detector.load(model)
+    if not isinstance(model, Detector):
+        model = Detector.from_function(model) if callable(model) else Detector.load(model)
+    return model.pooling_vehicles
 
 
 def _as_rgb(picture: np.ndarray) -> np.ndarray:

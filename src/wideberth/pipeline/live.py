@@ -12,6 +12,7 @@ from wideberth.core.frame import Frame
 from wideberth.core.result import FrameResult
 from wideberth.core.track import Track
 from wideberth.perception.detect.detector import Detector
+from wideberth.perception.learning import Learner
 from wideberth.perception.roi.cadence import INTERVAL_S
 from wideberth.pipeline.camera import Pipeline
 from wideberth.rules.rule import Renames
@@ -67,7 +68,13 @@ class LiveCamera:
     """One thread drives it. Any other may read `newest`."""
 
     def __init__(
-        self, name: str, camera: Camera, detector: Detector, first_id: int = 1, view: bytes | None = None
+        self,
+        name: str,
+        camera: Camera,
+        detector: Detector,
+        first_id: int = 1,
+        view: bytes | None = None,
+        learner: Learner | None = None,
     ) -> None:
         """`view` is the confirmed view, as an earlier run stored it."""
         self.name, self._camera, self._detector, self._next_id = name, camera, detector, first_id
@@ -75,6 +82,7 @@ class LiveCamera:
         self.fault: str | None = None
         """Why the newest frame could not be judged."""
         self.overload, self.view = Overload(), ViewWatch(view) if camera.tamper else None
+        self._learner = learner
         self._pipeline: Pipeline | None = None
         self._fitted_px: tuple[int, int] | None = None
         self._after_break = False
@@ -138,7 +146,9 @@ class LiveCamera:
                     raise
                 pipeline.reconfigure(camera, size_px=size_px)
         if pipeline is None:
-            pipeline = Pipeline(camera, self.name, model=self._detector, size_px=size_px, first_id=self._next_id)
+            pipeline = Pipeline(
+                camera, self.name, model=self._detector, size_px=size_px, first_id=self._next_id, learner=self._learner
+            )
             self._after_break = True
         self._pipeline, self._fitted_px = pipeline, size_px
         return pipeline

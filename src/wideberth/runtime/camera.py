@@ -17,11 +17,12 @@ from wideberth.core.event import Event
 from wideberth.core.kinds import EVENT_KINDS
 from wideberth.core.result import FrameResult
 from wideberth.drawing.overlay import Overlay
+from wideberth.perception.learning import Learner
 from wideberth.pipeline.camera import Pipeline
 from wideberth.pipeline.live import LiveCamera, LiveFrame
 from wideberth.pipeline.privacy import Privacy
 from wideberth.runtime import messages as m
-from wideberth.runtime.evidence import MediaEncoder, Recorder
+from wideberth.runtime.evidence import MediaEncoder, Recorder, may_keep
 from wideberth.runtime.incidents import Incidents
 from wideberth.runtime.preview import PreviewRenderer
 from wideberth.runtime.spec import faults_of_camera
@@ -34,6 +35,8 @@ from wideberth.video.writer import VideoWriter
 
 REPORT_EVERY_S = 0.2
 PIECE_BYTES = 1 << 20
+LESSONS_AT_ONCE, FIRST_STUDY_S = 4, 2.0
+"""A camera that starts reads its lessons first, or all that they hold back would alarm; but only for so long."""
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +62,7 @@ class CameraWorker:
         self._stopping = False
         self._progress, self._reading, self._reported_s = m.Progress(start.settings.revision), m.Reading(), -math.inf
         self._live: LiveCamera | None = None
+        self._learner = Learner()
         self._sources: list[LiveSource] = []
         """The one that is watched, and any that is only for clips."""
         self._recorder: Recorder | None = None
@@ -116,11 +120,16 @@ class CameraWorker:
         self._send_progress(m.Reading(time_s, fault=None if self._stopping else recording.fault))
 
     def _watch_live(self, source: LiveSource) -> None:
-        spec = self._spec
-        self._live = live = LiveCamera(spec.name, spec.camera, spec.detector, self._start.first_id, self._start.view)
-        self._lag_s = 0.0
+        spec, start, learner = self._spec, self._start, self._learner
+        pupil = learner if spec.is_endless else None  # only a service has verdicts to teach
+        self._live = live = LiveCamera(spec.name, spec.camera, spec.detector, start.first_id, start.view, pupil)
+        self._lag_s, until_s = 0.0, time.monotonic() + FIRST_STUDY_S
+        learner.teach(start.lessons)
+        while learner.is_studying and time.monotonic() < until_s:
+            with self._shared.turn(lambda: None):
+                learner.study(LESSONS_AT_ONCE)
         try:
-            self._connect(source, self._start.time_s, self._start.frame_number)
+            self._connect(source, start.time_s, start.frame_number)
             while not self._stopping:
                 source = self._sources[0]
                 # Both are read first: the last frame, or the keyframe, may come just after the wait.
@@ -128,6 +137,9 @@ class CameraWorker:
                 has_frame = source.wait(REPORT_EVERY_S)
                 while self._commands:
                     self._obey(self._commands.popleft())
+                if learner.is_studying:
+                    with self._shared.turn(self._report_live):
+                        learner.study(LESSONS_AT_ONCE)
                 if has_frame:  # it is taken only within the turn, so that waiting adds nothing to its age
                     with self._shared.turn(self._report_live):
                         self._judge_newest(live)
@@ -183,6 +195,8 @@ class CameraWorker:
         match command:
             case m.Disarm(for_s):
                 self._disarmed_until_s = {zone: time.monotonic() + left_s for zone, left_s in for_s.items()}
+            case m.Teach(lessons):
+                self._learner.teach(lessons)
             case m.AcceptView() if live and live.view:
                 live.view.accept()
             case m.Record(event) if self._recorder and live and live.newest:
@@ -245,6 +259,8 @@ class CameraWorker:
         zones = tuple(newest.result.zones) if newest and newest.result else None
         if at_once or self._is_due or zones != self._reading.zones:
             self._progress.view = view.take_changed_view() if (view := live.view) else None
+            seen, self._progress.held = self._learner.take_seen(), self._learner.take_held()
+            self._progress.seen = [close_up for close_up in seen if may_keep(self._spec.camera, close_up)]
             reading = m.Reading(
                 time_s=source.peek_s(),
                 frame_number=source.frames,
@@ -261,6 +277,7 @@ class CameraWorker:
                 missed_share=live.overload.missed_share,
                 overloaded=live.overload.is_overloaded,
                 clip_fault=others[0].fault if others else None,
+                lessons=self._learner.in_force,
             )
             self._send_progress(reading)
 

@@ -15,14 +15,17 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+import shapely
 
 from wideberth.core.event import Event
 from wideberth.core.frame import Frame
+from wideberth.core.lesson import CloseUp
 from wideberth.core.pictures import encode_picture
 from wideberth.pipeline.live import LiveFrame
 from wideberth.pipeline.privacy import Privacy
 from wideberth.runtime.messages import Clip, Snapshot
 from wideberth.runtime.spec import CameraSpec
+from wideberth.site.camera import Camera
 from wideberth.site.schema import Storage
 from wideberth.video import clips
 from wideberth.video.packet_buffer import Chunk, PacketBuffer
@@ -45,6 +48,12 @@ log = logging.getLogger(__name__)
 
 def as_jpeg(rgb: np.ndarray) -> bytes:
     return encode_picture(rgb, ".jpg", cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY)
+
+
+def may_keep(camera: Camera, close_up: CloseUp) -> bool:
+    """By the privacy settings as they are now, which may be newer than the picture."""
+    masks = [shapely.Polygon(np.divide(mask, camera.frame_size or 1)) for mask in camera.privacy_masks.values()]
+    return not (camera.blur_people or any(mask.intersects(shapely.box(*close_up.window)) for mask in masks))
 
 
 class MediaEncoder:

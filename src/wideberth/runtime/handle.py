@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from wideberth.core.event import Event, ZoneState
+from wideberth.core.lesson import Lesson
 from wideberth.core.status import CameraState, CameraStatus
 from wideberth.pipeline.live import keeps_view
 from wideberth.rules.rule import Renames
@@ -103,6 +104,7 @@ class CameraHandle:
     def __init__(self, spec: CameraSpec, sinks: Sequence[Sink] = (), view: bytes | None = None) -> None:
         self.spec, self.sinks, self.view = spec, list(sinks), view
         """`view` is what the camera is meant to show, against which tampering is judged."""
+        self.lessons: tuple[Lesson, ...] = ()
         self.summary = Summary(None, None, None) if spec.is_live else Summary(spec.duration_s, False, UNWATCHED)
         self.slot: str | None = None
         """Where its worker is."""
@@ -175,6 +177,13 @@ class CameraHandle:
             self._note_disarmed(for_s)
             self.send(m.Disarm(for_s))
 
+    def teach(self, lessons: tuple[Lesson, ...]) -> None:
+        """These, and no others."""
+        with self._lock:
+            if set(lessons) != set(self.lessons):
+                self.lessons = lessons
+                self.send(m.Teach(lessons))
+
     def accept_view(self) -> None:
         """An operator says that the camera points where it should."""
         with self._lock:
@@ -239,6 +248,7 @@ class CameraHandle:
                     self.summary.frames,
                     self._next_id,
                     self.view,
+                    self.lessons,
                 )
             )
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from wideberth.core.errors import InputError
 from wideberth.core.event import Event, ZoneState
+from wideberth.core.lesson import CloseUp, Lesson
 from wideberth.core.observation import Observation
 from wideberth.rules.rule import Renames
 from wideberth.runtime.spec import CameraSpec, NotHereError
@@ -52,12 +53,19 @@ class Start:
     """A recording is judged again from its start, which gives the same, and these frames go unreported."""
     first_id: int
     view: bytes | None
+    lessons: tuple[Lesson, ...] = ()
 
 
 @dataclass(frozen=True)
 class Disarm:
     for_s: Mapping[str, float]
     """These zones, and no others."""
+
+
+@dataclass(frozen=True)
+class Teach:
+    lessons: tuple[Lesson, ...]
+    """These, and no others."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +100,7 @@ class ShareCores:
     """How many of the worker's cameras may judge a frame at the same moment."""
 
 
-Command = Start | Configure | Disarm | AcceptView | Record | RenderPreview | Stop | ShareCores
+Command = Start | Configure | Disarm | Teach | AcceptView | Record | RenderPreview | Stop | ShareCores
 
 
 @dataclass(frozen=True)
@@ -120,6 +128,8 @@ class Reading:
     missed_share: float = 0.0
     overloaded: bool = False
     clip_fault: str | None = None
+    lessons: int = 0
+    """How many "not a person" lessons are in force."""
 
 
 @dataclass
@@ -141,6 +151,10 @@ class Progress:
     connections: int = 0
     view: bytes | None = None
     """The confirmed view, if it has changed."""
+    seen: list[CloseUp] = field(default_factory=list)
+    """People who have plainly walked by."""
+    held: list[str] = field(default_factory=list)
+    """A lesson's id for each track that it has begun to doubt."""
     is_last: bool = False
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from wideberth.core.errors import InputError, suggest
+from wideberth.core.lesson import Lesson
 from wideberth.runtime.handle import CameraHandle, zone_names
 from wideberth.service.service import Service
 from wideberth.store.incident import Incident
@@ -26,6 +27,13 @@ class Operator:
         if incident := self.service.store.timeline.incident(incident_id):
             return incident
         raise NotFoundError("no such incident; it may have passed the age that is kept")
+
+    def lesson(self, camera: str, lesson_id: str) -> Lesson:
+        """One that a verdict gave."""
+        for lesson in self.service.store.lessons.of(self.camera(camera).name):
+            if lesson.id == lesson_id and lesson.teaches != "plainly_seen":
+                return lesson
+        raise NotFoundError("no such lesson; it may have been forgotten, or have passed the age that is kept")
 
     def log(self, kind: str, camera: str = "", **details: object) -> None:
         self.service.publish([self.service.event(kind, camera, by=self.address, **details)])

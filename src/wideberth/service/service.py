@@ -27,6 +27,7 @@ from wideberth.runtime.spec import CameraSpec, Detectors, FileStamp, faults_of_c
 from wideberth.runtime.supervisor import Supervisor
 from wideberth.service.archive import Archive
 from wideberth.service.arming import Arming
+from wideberth.service.teaching import Teaching
 from wideberth.site.editing import SiteRenames, edit_site
 from wideberth.site.rewrite import Patch
 from wideberth.site.scene import Scene
@@ -74,6 +75,7 @@ class Service:
             self.store.close()
             raise InputError(f"{site_path} is empty, though it had cameras at the last run; {IF_MEANT}")
         self.arming, self.archive = Arming(data, self._follow_arming), Archive(self.store)
+        self.teaching = Teaching(self.store)
         self.outbox = Outbox(self.store, self._heartbeat, lambda: self.site.cameras)
         self.suspect = frozenset(self.store.setting(SUSPECT_SETTING, []))
         """Cameras that have been tampered with since an operator last confirmed their view."""
@@ -192,7 +194,8 @@ class Service:
             old = {renames.cameras.get(name, name): camera for name, camera in self.cameras.items()}
             for name, spec in plan.specs.items():
                 if name not in old:
-                    old[name] = CameraHandle(spec, [self._hear, self.archive.write], self.archive.stored_view(name))
+                    sinks = [self._hear, self.archive.write, self.teaching.hear]
+                    old[name] = CameraHandle(spec, sinks, self.archive.stored_view(name))
                     added.append(old[name])
                 old[name].configure(spec, renames.shapes.get(old[name].name, {}), self.arming.left_s(name))
             self.site, self.cameras, self.site_fault = site, {name: old.pop(name) for name in site.cameras}, None
@@ -200,6 +203,8 @@ class Service:
             for before, after in renames.cameras.items():
                 self.archive.rename_camera(before, after)
             self.archive.keep_views(self.cameras)
+            self.teaching.mark_stale(self.cameras[name] for name in plan.specs)
+            self.teaching.keep_up(self.cameras.values())
             self._show_statuses()
         for removed in old.values():
             self._supervisor.stop(removed)
@@ -266,8 +271,10 @@ class Service:
                 if self.arming.arm(camera, [zone]):
                     self.publish([self.event("armed", camera, zone=zone, reason="the time ran out")])
             self.outbox.show(self.statuses())  # a picture grows stale without any message
+            self.teaching.keep_up(self.cameras.values())
         if loss := self.store.check():
             self.publish([self.event("storage_fault", reason=loss)])
+            self.teaching.mark_stale(self.cameras.values())
         if (fault := self.store.fault) and time.monotonic() >= self._storage_fault_at_s:
             self._storage_fault_at_s = time.monotonic() + STORAGE_FAULT_EVERY_S
             self.publish([self.event("storage_fault", reason=fault)])
@@ -277,7 +284,8 @@ class Service:
 
     def _tidy(self) -> None:
         release_memory()
-        self.store.retention.apply_if_due(self.site.storage)
+        if self.store.retention.apply_if_due(self.site.storage):
+            self.teaching.mark_stale(self.cameras.values())
 
     def _read(self) -> Site:
         """A file that was cut short is often valid YAML, so the last camera goes only if the file says so."""

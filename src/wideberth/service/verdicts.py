@@ -1,4 +1,4 @@
-"""Giving a verdict, with the mask and the training picture that may go with it, and taking it all back."""
+"""Giving a verdict, with the mask, the lesson and the training picture that may go with it, and taking it all back."""
 
 import sqlite3
 import threading
@@ -12,8 +12,12 @@ from uuid import uuid4
 
 from wideberth.core.errors import InputError
 from wideberth.core.event import Event
+from wideberth.core.lesson import Lesson
+from wideberth.core.track import VEHICLE
+from wideberth.runtime.evidence import may_keep
 from wideberth.service.operator import NotFoundError, Operator
-from wideberth.store import alerts
+from wideberth.service.teaching import why_untaught
+from wideberth.store import alerts, lessons
 from wideberth.store.alerts import Alert, Judgement
 from wideberth.store.database import StoreError
 from wideberth.store.incident import Incident, Verdict, urgency
@@ -51,7 +55,7 @@ class Verdicts:
         with _judging:
             incident, store = self.operator.incident(incident_id), self.operator.service.store
             covered = _choose(store.alerts.of(incident_id), event_ids, replaces)
-            subject = max((alert.event for alert in covered), key=lambda event: urgency(event.kind))
+            subject = _subject(covered)
             if verdict != "seen" and (subject.box is None or subject.boxes):
                 raise InputError("this incident is not about one person, so it can only be marked as seen")
             if ignore_spot and verdict != "not_a_person":
@@ -65,7 +69,9 @@ class Verdicts:
                     self._undo(earlier, incident)
             if verdict == "not_a_person" and self._keep_picture(subject, incident):
                 judgement = replace(judgement, feedback=subject.id)
-            self._write(partial(alerts.judge, judgement=judgement, event_ids=[alert.event.id for alert in covered]))
+            ids = [alert.event.id for alert in covered]
+            self._write(partial(alerts.judge, judgement=judgement, event_ids=ids), incident.lead.camera)
+            self._teach(incident, ids)
         self._log("acknowledged", incident, reason=verdict)
         return judgement
 
@@ -86,6 +92,36 @@ class Verdicts:
         reason = "seen, every open incident" + ("" if is_all else " that a filter matched")
         self.operator.log("acknowledged", wanted.camera or "", reason=reason)
 
+    def forget(self, camera: str, lesson_id: str | None = None) -> None:
+        """One lesson, or all that verdicts have taught a camera. The verdicts themselves stay."""
+        with _judging:
+            operator, store = self.operator, self.operator.service.store
+            found = (
+                [operator.lesson(camera, lesson_id)] if lesson_id else store.lessons.of(operator.camera(camera).name)
+            )
+            ids = [lesson.id for lesson in found if lesson.teaches != "plainly_seen"]
+            self._check_store()
+            for event_id in ids:
+                store.feedback.remove(event_id)
+            self._write(partial(lessons.remove, ids=ids), camera)
+        if ids:
+            operator.log("edited", camera, reason=f"{'a lesson was' if lesson_id else 'its lessons were'} forgotten")
+
+    def _teach(self, incident: Incident, event_ids: Collection[str]) -> None:
+        """A lesson for each verdict that these events have now, where its snapshot allows one."""
+        store, camera = self.operator.service.store, self.operator.service.cameras.get(incident.lead.camera)
+        if camera is None or why_untaught(camera.spec):
+            return
+        judged = [alert for alert in store.alerts.of(incident.id) if alert.event.id in event_ids]
+        for judgement in {alert.judgement for alert in judged}:
+            event = _subject([alert for alert in judged if alert.judgement == judgement])
+            if judgement and judgement.verdict != "seen" and event.box and event.label != VEHICLE:
+                snapshot = store.media.snapshot(incident.id, event.id)
+                close_up = lessons.from_snapshot(snapshot, event.box, incident.size_px)
+                if close_up and may_keep(camera.spec.camera, close_up):
+                    lesson = Lesson(event.id, judgement.verdict, event.unix_s, close_up)
+                    self._write(partial(lessons.add, camera=camera.name, lessons=[lesson]), camera.name)
+
     def _undo(self, judgement: Judgement, incident: Incident) -> None:
         service, name = self.operator.service, incident.lead.camera
         if judgement.mask and name in service.site.cameras and judgement.mask in service.site.cameras[name].masks:
@@ -93,7 +129,9 @@ class Verdicts:
             self.operator.log("edited", name, reason=f"the mask '{judgement.mask}' was removed")
         if judgement.feedback:
             service.store.feedback.remove(judgement.feedback)
-        self._write(partial(alerts.undo, judgement=judgement))
+        ids = [alert.event.id for alert in service.store.alerts.of(incident.id) if alert.judgement == judgement]
+        self._write(partial(alerts.undo, judgement=judgement), name)
+        self._teach(incident, ids)  # by the verdicts that they had before
 
     def _add_mask(self, event: Event, size_px: tuple[int, int]) -> str:
         """In the site file, where it can be seen and removed. Gives its name."""
@@ -123,12 +161,20 @@ class Verdicts:
         if fault := self.operator.service.store.writer.fault:
             raise StoreError(f"the verdict cannot be stored: {fault}")
 
-    def _write(self, change: Callable[[sqlite3.Connection], None]) -> None:
-        if not self.operator.service.store.writer.write(change, STORE_WAIT_S):
+    def _write(self, change: Callable[[sqlite3.Connection], None], camera: str | None = None) -> None:
+        """`camera` is the one whose lessons it may change."""
+        service = self.operator.service
+        is_stored = service.store.writer.write(change, STORE_WAIT_S)
+        service.teaching.mark_stale(handle for handle in service.cameras.values() if handle.name == camera)
+        if not is_stored:
             raise StoreError("the disk has not taken the verdict yet; it will be stored as soon as it does")
 
     def _log(self, kind: str, incident: Incident, **details: object) -> None:
         self.operator.log(kind, incident.lead.camera, zone=incident.lead.zone, incident=incident.id, **details)
+
+
+def _subject(covered: Sequence[Alert]) -> Event:
+    return max((alert.event for alert in covered), key=lambda event: urgency(event.kind))
 
 
 def _choose(found: Sequence[Alert], event_ids: Collection[str] | None, replaces: Collection[str]) -> Sequence[Alert]:

@@ -10,6 +10,7 @@ from dataclasses import astuple, dataclass
 
 from wideberth.core.event import Event
 from wideberth.core.kinds import EVENT_KINDS
+from wideberth.store import lessons
 from wideberth.store.database import Database
 from wideberth.store.incident import ALARM, Verdict, urgency
 from wideberth.store.timeline import NAMED_JSON, Filter
@@ -68,6 +69,12 @@ class Alerts:
         rows = self._database.rows("SELECT * FROM judgements WHERE id = ?", judgement_id)
         return Judgement(*rows[0]) if rows else None
 
+    def judgements(self, event_ids: Collection[str]) -> dict[str, Judgement]:
+        """Of those of the events that have one."""
+        query = f"SELECT {_ALERT} FROM {_JOINED} WHERE row IN ({_ROWS_OF_EVENTS})"
+        found = (_alert(*row) for row in self._database.rows(query, json.dumps([*event_ids])))
+        return {alert.event.id: alert.judgement for alert in found if alert.judgement}
+
     def verdicts(self, event_ids: Collection[str]) -> dict[str, Verdict]:
         """Of those of the events that have one."""
         query = f"SELECT events.id, verdict FROM {_JOINED} WHERE row IN ({_ROWS_OF_EVENTS}) AND verdict IS NOT NULL"
@@ -110,11 +117,14 @@ def judge(connection: sqlite3.Connection, judgement: Judgement, event_ids: Seque
         f"UPDATE alerts SET earlier = judgement, judgement = ? WHERE row IN ({_ROWS_OF_EVENTS})",
         (judgement.id, json.dumps(event_ids)),
     )
+    lessons.remove(connection, event_ids)
     _settle(connection, "id = ?", judgement.incident)
 
 
 def undo(connection: sqlite3.Connection, judgement: Judgement) -> None:
-    """Its alerts get back the verdict that they had before, if they had one."""
+    """Its alerts get back the verdict that they had before, if they had one. What it taught goes in the same step."""
+    taught = "SELECT id FROM alerts JOIN events USING (row) WHERE incident = ? AND judgement = ?"
+    connection.execute(f"DELETE FROM lessons WHERE id IN ({taught})", (judgement.incident, judgement.id))
     connection.execute(
         "UPDATE alerts SET judgement = iif(judgement = :id, earlier, judgement), earlier = NULL"
         " WHERE incident = :incident AND :id IN (judgement, earlier)",

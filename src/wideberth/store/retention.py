@@ -60,14 +60,16 @@ class Retention:
     def used_bytes(self) -> int:
         return self._measured_bytes + self._media.written_bytes - self._written_bytes
 
-    def apply_if_due(self, limits: Storage) -> None:
+    def apply_if_due(self, limits: Storage) -> bool:
+        """Whether it was."""
         has_outgrown = self._media.written_bytes > self._written_bytes and self.used_bytes > 1e9 * limits.max_gigabytes
-        if has_outgrown or limits != self._applied or time.monotonic() >= self._due_s:
+        if is_due := has_outgrown or limits != self._applied or time.monotonic() >= self._due_s:
             self._applied, self._due_s = limits, time.monotonic() + APPLY_EVERY_S
             try:
                 self.apply(limits, self._clock.now_unix_s())
             except (StoreError, FileNotFoundError) as error:
                 log.warning("old events could not be removed: %s", error)
+        return is_due
 
     def apply(self, limits: Storage, now_unix_s: float) -> None:
         oldest_s, max_bytes = now_unix_s - 86_400 * limits.keep_days, 1e9 * limits.max_gigabytes
@@ -104,6 +106,7 @@ def _delete_some(connection: sqlite3.Connection, unix_s: float, more: list[bool]
         ("events", ""),
         ("incidents", f"{EVERY_TOPIC} AND"),
         ("heat", ""),
+        ("lessons", ""),
     ):
         rows = f"SELECT rowid FROM {table} WHERE {where} unix_s < ? LIMIT {BATCH}"
         if connection.execute(f"DELETE FROM {table} WHERE rowid IN ({rows})", (unix_s,)).rowcount == BATCH:

@@ -17,7 +17,8 @@ from wideberth.site.schema import Site
 from wideberth.store import records
 from wideberth.store.alerts import Alerts
 from wideberth.store.database import Database, StoreError
-from wideberth.store.feedback import Feedback
+from wideberth.store.feedback import FEEDBACK_FOLDER, Feedback
+from wideberth.store.lessons import Lessons
 from wideberth.store.media import Media
 from wideberth.store.retention import Retention, TrustedClock
 from wideberth.store.timeline import Timeline
@@ -34,7 +35,8 @@ class Store:
         """A full disk is no reason to refuse: the store then opens as soon as it can."""
         self.database, self.media = Database(folder), Media(folder / "media")
         self.writer, self.timeline = StoreWriter(self.database), Timeline(self.database)
-        self.alerts, self.feedback = Alerts(self.database), Feedback(folder / "feedback")
+        self.alerts, self.feedback = Alerts(self.database), Feedback(folder / FEEDBACK_FOLDER)
+        self.lessons = Lessons(self.database)
         self.folder, self._ballast, self._lock = folder, folder / "ballast", _lock_folder(folder)
         self._fresh_starts = 0
         try:

@@ -132,7 +132,7 @@ def test_one_undo_takes_back_the_verdict_the_mask_and_the_feedback_picture(site,
     phone.go_back()  # closes only the question
     expect(phone.locator("dialog")).to_have_count(1)
     button(phone, "Not a person").tap()
-    phone.get_by_label("It is a fixture").check()
+    phone.get_by_label("Also mask this spot").check()
     button(phone, "Confirm").tap()
     expect(phone.locator("dialog")).to_have_count(0)
     assert effects() == (1, 2)

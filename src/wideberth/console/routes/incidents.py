@@ -114,13 +114,13 @@ def acknowledge(incident_id: str, operator: Acting, given: Acknowledgement | Non
 @router.post("/incidents/{incident_id}/verdicts", status_code=201)
 def give_verdict(incident_id: str, operator: Acting, new: NewVerdict) -> dict[str, Any]:
     """A verdict on these events alone. It answers 409 if someone else has given one meanwhile."""
-    verdicts = Verdicts(operator)
-    return asdict(verdicts.give(incident_id, new.verdict, new.events, new.replaces, ignore_spot=new.ignore_spot))
+    judgement = Verdicts(operator).give(incident_id, new.verdict, new.events, new.replaces, ignore_spot=new.ignore_spot)
+    return asdict(judgement) | {"taught": operator.service.store.lessons.has_any(new.events)}
 
 
 @router.delete("/verdicts/{verdict_id}", status_code=204)
 def undo_verdict(verdict_id: str, operator: Acting) -> None:
-    """Its mask and its feedback picture go with it."""
+    """Its mask, its lesson and its feedback picture go with it."""
     Verdicts(operator).undo(verdict_id)
 
 

@@ -68,6 +68,8 @@ class Tracklet:
         self.foreground = 0.0 if math.isnan(first.foreground) else first.foreground
         self._upright_px = first.xyxy[3] - first.xyxy[1]
         self.verdicts: deque[Verdict] = deque(maxlen=3)
+        self.doubt = 0.0
+        """The log-odds that the camera's lessons take off the second look's answer."""
         self._votes, self._log_odds = np.eye(classes)[first.class_id], min(first.log_odds, MAX_SCORE_LOG_ODDS)
 
     @property
@@ -99,7 +101,7 @@ class Tracklet:
             verdict = self.verdict
             # A driver is no pedestrian, and a size that is absurd on the ground speaks of an insect on the lens.
             person = min(verdict.person, MAX_LOG_ODDS) - 2 * _softplus(verdict.driver - 1)
-            person = max(person - ABSURD_LOG_ODDS * self.last.absurd, -MAX_LOG_ODDS)
+            person = max(person - ABSURD_LOG_ODDS * self.last.absurd - self.doubt, -MAX_LOG_ODDS)
             part = min(_softplus(-verdict.whole), MAX_LOG_ODDS)
         sightings, small = math.log(min(self.sightings, 32)), self.last.small
         return Evidence(1, self._log_odds, sightings, self.foreground, self.walked, small, self.cover, person, part)

@@ -3,6 +3,7 @@ import { cameraHealth, onHealth } from "../feed.js";
 import { editorLink } from "../links.js";
 import { heading } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
+import { lessonsCard } from "../parts/lessons.js";
 import { liveView } from "../parts/live-view.js";
 import { openIncidents } from "../parts/open-incidents.js";
 import { viewNotice } from "../parts/view-notice.js";
@@ -41,5 +42,6 @@ export function cameraPage(signal, name) {
       h("div", { class: "stack" }, liveView(name, signal, { intervalMs: 100, onMap })),
       h("div", { class: "stack" }, notice, zoneList(name, signal), mapCard, openIncidents(signal, name)),
     ),
+    lessonsCard(name, signal),
   ];
 }

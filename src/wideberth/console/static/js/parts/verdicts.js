@@ -11,6 +11,7 @@ import { isAboutOnePerson, isOpen, isSameTrack } from "./steps.js";
 import { still } from "./still.js";
 
 const QUICKLY = { withinS: 8 };
+const TEACHES = "This camera will doubt whatever looks just like what is in the box. People there still alarm.";
 
 async function undo(id) {
   await send("DELETE", `/verdicts/${id}`, undefined, {}, QUICKLY);
@@ -44,9 +45,10 @@ export function verdictButtons({ incident, step, shown, judged, changed }) {
     const replaces = [...new Set(alerts.flatMap(({ judgement }) => judgement?.id ?? []))];
     try {
       const body = { verdict, events, replaces, ...more };
-      const { id } = await send("POST", `/incidents/${incident.id}/verdicts`, body, {}, QUICKLY);
+      const { id, taught } = await send("POST", `/incidents/${incident.id}/verdicts`, body, {}, QUICKLY);
+      const outcome = taught ? ". The camera has been taught" : ". This picture could not teach the camera";
       toast(
-        `Marked as ${words(verdict)}`,
+        `Marked as ${words(verdict)}${verdict === "not_a_person" && incident.can_teach ? outcome : ""}`,
         actionButton({}, () => undo(id), "Undo"),
       );
     } catch (error) {
@@ -65,8 +67,8 @@ export function verdictButtons({ incident, step, shown, judged, changed }) {
       "Confirm",
       (values) => judge("not_a_person", theirs, { ignore_spot: !!values.ignore }),
       still(step, incident),
-      h("p", { class: "quiet" }, "The model is taught that what is in the box is not a person."),
-      incident.can_mask && checkbox("It is a fixture: never alarm on this spot again", { name: "ignore" }),
+      incident.can_teach && h("p", { class: "quiet" }, TEACHES),
+      incident.can_mask && checkbox("Also mask this spot: nobody who stands on it will alarm", { name: "ignore" }),
     );
   const label = open.length > 1 ? `Acknowledge ${open.length}` : "Acknowledge";
   return [
