@@ -15,6 +15,7 @@ from wideberth.geometry.boxes import pairwise_iou
 from wideberth.perception.detect.mosaic import detect_in_regions
 from wideberth.perception.region_detector import DARK_LEVEL
 from wideberth.perception.roi.regions import around_people
+from wideberth.perception.roi.scales import Scales
 from wideberth.perception.second_look import bundled_second_look
 from wideberth.perception.track.realness import bundled_fit
 from wideberth.perception.track.settings import TrackerSettings
@@ -32,7 +33,7 @@ def found_people(pictures: list[Picture], detector: Detector) -> Iterator[tuple[
     for picture in pictures:
         frame = Frame.from_pixels(1, 0.0, read_picture(picture.path))
         for xyxy, class_id in zip(picture.boxes_xyxy, picture.class_ids.tolist(), strict=True):
-            regions = around_people(np.array([[*xyxy, 0, 0]]), 1.0, 1.0, frame.size_px)
+            regions = around_people(np.array([[*xyxy, 0, 0]]), Scales((768, 576)), frame.size_px)
             if not regions or np.ptp(xyxy[1::2]) < 30:
                 continue
             found = detect_in_regions(

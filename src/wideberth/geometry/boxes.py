@@ -8,6 +8,16 @@ def areas(xyxy: np.ndarray) -> np.ndarray:
     return (xyxy[:, 2] - xyxy[:, 0]) * (xyxy[:, 3] - xyxy[:, 1])
 
 
+def longest_sides(xyxy: np.ndarray) -> np.ndarray:
+    """A person's size, whether they stand or lie."""
+    return np.maximum(xyxy[:, 2] - xyxy[:, 0], xyxy[:, 3] - xyxy[:, 1])
+
+
+def grown(xyxy: np.ndarray, share: float) -> np.ndarray:
+    """On every side, by this share of the longest."""
+    return np.asarray(xyxy + longest_sides(xyxy)[:, None] * (-share, -share, share, share))
+
+
 def intersections(a_xyxy: np.ndarray, b_xyxy: np.ndarray) -> np.ndarray:
     """The area that each box of `a` shares with each box of `b`."""
     sides = np.minimum(a_xyxy[:, None, 2:], b_xyxy[:, 2:]) - np.maximum(a_xyxy[:, None, :2], b_xyxy[:, :2])

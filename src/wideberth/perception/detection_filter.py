@@ -8,7 +8,7 @@ import numpy as np
 
 from wideberth.core.detections import Detections
 from wideberth.core.track import Track
-from wideberth.geometry.boxes import feet_xy
+from wideberth.geometry.boxes import feet_xy, longest_sides
 from wideberth.geometry.ground import GroundPlane
 from wideberth.geometry.polygons import Polygons
 from wideberth.site.scene import Scene
@@ -32,7 +32,7 @@ class DetectionFilter:
         if self._ground is None or not (self._judges_sizes and len(found)):
             return np.zeros(len(found), bool)
         feet = feet_xy(found.xyxy)
-        sizes_m = (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(1) * self._ground.metres_per_px(feet).min(1)
+        sizes_m = longest_sides(found.xyxy) * self._ground.metres_per_px(feet).min(1)
         absurd = (sizes_m < PLAUSIBLE_SIZE_M[0]) | (sizes_m > PLAUSIBLE_SIZE_M[1])  # NaN above the horizon is neither
         return np.asarray(absurd & (feet[:, 1] < self._height_px - 1))
 

@@ -5,12 +5,16 @@ from weakref import WeakSet
 
 import numpy as np
 
+from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
 from wideberth.core.observation import Observation
 from wideberth.perception.detect.detector import Detector
 from wideberth.perception.detection_filter import DetectionFilter
+from wideberth.perception.holding import Holding
 from wideberth.perception.learning import Learner
-from wideberth.perception.region_detector import Finding, RegionDetector
+from wideberth.perception.region_detector import RegionDetector
+from wideberth.perception.roi.background import Background
+from wideberth.perception.roi.cadence import Pace
 from wideberth.perception.roi.motion import MotionDetector
 from wideberth.perception.second_look import bundled_second_look
 from wideberth.perception.track.appearance import describe
@@ -29,9 +33,11 @@ class Perception:
         self.people = Tracker(scene.size_px, classes, fitted=bundled_fit(), ids=self._ids)
         self._traffic: Traffic | None = None
         self._motion = MotionDetector(scene.size_px)
-        self._verification, self._learner = Verification(self.people, self._motion), learner
+        self._background, self._learner = Background(self._motion), learner
+        self._verification, self._holding = Verification(self.people), Holding(self.people, self._background)
         self._risen: WeakSet[Tracklet] = WeakSet()
         """Those who were taken for background, and have been taken out of it."""
+        self._pace = Pace.USUAL
         self.reconfigure(scene, detector)
 
     def reconfigure(self, scene: Scene, detector: Detector) -> None:
@@ -44,36 +50,39 @@ class Perception:
             self._traffic.reconfigure(scene, detector)
         else:
             self._traffic = Traffic(scene, detector, self._ids) if scene.wants_vehicles else None
-        self._regions, self._filter = RegionDetector(scene, detector, self._motion), DetectionFilter(scene)
+        self._regions = RegionDetector(scene, detector, self._motion, self._background)
+        self._filter = DetectionFilter(scene)
         self._second_look = bundled_second_look() if detector.card.second_look else None
 
     def observe(self, frame: Frame, *, hurry: bool = False) -> Observation:
         """Times must not go back. `hurry` asks for a look soon, as when a rule awaits confirmation."""
-        hurry = hurry or self.people.is_unsure
-        finding = self._regions.find(frame, self.people.expect, hurry=hurry)
-        if finding is not None:
-            self._follow(finding, frame)
+        found = self._regions.find(frame, self.people.expect, Pace.HURRIED if hurry else self._pace)
+        if found is not None:
+            self._follow(found, frame)
             self._learn_background(frame.time_s)
-        tracks, looked = self.people.tracks(frame.time_s), finding is not None
+            self._pace = Pace.HURRIED if self.people.is_unsure else Pace.AT_REST if self.people.is_at_rest else Pace.USUAL
+        tracks, looked = self.people.tracks(frame.time_s), found is not None
         if self._traffic:
             # Vehicles keep their own pace. Their looks count as the rules' only while nobody would be judged unseen.
-            looked |= self._traffic.look(frame, tracks, stirred=looked) and not tracks
+            stirred = looked or self._motion.is_stirred(frame.time_s)
+            looked |= self._traffic.look(frame, tracks, stirred=stirred) and not tracks
             tracks += self._traffic.tracks(frame.time_s)
         return Observation(frame.time_s, self._filter.place(tracks), looked, frame.time)
 
     def restart(self) -> None:
         """Drop everyone, as after a break in the video."""
         self.people.forget()
+        self._pace = Pace.USUAL
         if self._traffic:
             self._traffic.forget()
 
-    def _follow(self, finding: Finding, frame: Frame) -> None:
-        people = self._filter.unmasked(finding.people)
+    def _follow(self, found: Detections, frame: Frame) -> None:
+        people = self._filter.unmasked(found)
         appearances = describe(frame, people.xyxy, self._motion.brightness)
-        cues = Cues(appearances, self._motion.foreground_shares(people.xyxy), self._filter.is_absurd(people))
+        cues = Cues(appearances, self._background.foreground_shares(people.xyxy), self._filter.is_absurd(people))
 
         def verify() -> bool:
-            self._verification.hold_the_vanished()
+            self._holding.hold_the_vanished()
             if self._second_look:
                 self._verification.ask(self._second_look, frame)
             if self._learner:
@@ -83,12 +92,11 @@ class Perception:
         self.people.update(people, frame.time_s, cues, verify)
 
     def _learn_background(self, time_s: float) -> None:
-        in_front = []
-        for tracklet in self.people.tracklets:
-            if tracklet.id and tracklet.has_moved and tracklet not in self._risen:
+        confirmed = [it for it in self.people.tracklets if it.id]
+        for tracklet in confirmed:
+            if tracklet not in self._risen:
                 self._risen.add(tracklet)
-                if tracklet.first.foreground < UNCHANGED_SHARE:
-                    self._motion.forget(np.array([tracklet.first.xyxy]))
-            if tracklet.is_plain or (tracklet.id and tracklet.has_moved):
-                in_front.append(tracklet.last.xyxy)
-        self._motion.learn(time_s, np.reshape(in_front, (-1, 4)))
+                if not tracklet.first.foreground >= UNCHANGED_SHARE:  # it is NaN at the first look
+                    self._background.doubt(np.array([tracklet.first.xyxy]))
+        in_front = [it.xyxy for it in confirmed if it.is_plain or it.has_moved]
+        self._background.learn(time_s, in_front, [it.xyxy for it in confirmed])

@@ -143,7 +143,13 @@ class Detector:
         return self.detect_picture(rgb, min_score)
 
     def detect(
-        self, frame: Frame, scale: float | None = None, min_score: float = 0.3, max_iou: float = MAX_IOU
+        self,
+        frame: Frame,
+        scale: float | None = None,
+        min_score: float = 0.3,
+        max_iou: float = MAX_IOU,
+        *,
+        people_only: bool = False,
     ) -> Detections:
         """Boxes in the frame's pixels, best first. `scale` is input pixels per pixel of the frame."""
         batch, factors_xy = letterbox(frame, scale, self.card.preprocessing)
@@ -151,14 +157,20 @@ class Detector:
         if self.card.when_unsure:
             class_scores = self._one_class_a_person(class_scores)
         # NumPy is slow at a maximum over each short row, so only the few cells that pass get one.
-        rows = np.unique(np.flatnonzero(class_scores >= min_score) // class_scores.shape[1])
-        scores = class_scores[rows].max(1)
+        rows = np.flatnonzero(class_scores >= min_score) // class_scores.shape[1]
+        if not len(rows):
+            return Detections.empty()
+        class_ids = class_scores[rows].argmax(1)
+        wanted = self.is_person[class_ids] if people_only else np.ones(len(rows), bool)
+        wanted[1:] &= rows[1:] != rows[:-1]
+        rows, class_ids = rows[wanted], class_ids[wanted]
+        scores = class_scores[rows, class_ids]
         if len(rows) > MAX_CANDIDATES:
             best = np.argpartition(-scores, MAX_CANDIDATES)[:MAX_CANDIDATES]
-            rows, scores = rows[best], scores[best]
-        xyxy = (boxes[rows] / np.tile(factors_xy, 2)).clip(0, frame.size_px * 2)
-        found = Detections(xyxy, scores.astype(float), class_scores[rows].argmax(1))
-        return self.merge(found[(xyxy[:, 2:] - xyxy[:, :2]).min(1) >= 1], max_iou)
+            rows, scores, class_ids = rows[best], scores[best], class_ids[best]
+        xyxy = np.minimum(np.maximum(boxes[rows] / (*factors_xy, *factors_xy), 0), frame.size_px * 2)
+        is_box = np.minimum(xyxy[:, 2] - xyxy[:, 0], xyxy[:, 3] - xyxy[:, 1]) >= 1
+        return self.merge(Detections(xyxy, scores.astype(float), class_ids)[is_box], max_iou)
 
     def _one_class_a_person(self, class_scores: np.ndarray) -> np.ndarray:
         """Doubt about what someone is must neither hide them nor let them in, so the classes of people are pooled."""

@@ -14,7 +14,8 @@ from wideberth.perception.detect.detector import PAD_GREY, Detector
 BRIGHT_LEVEL, MAX_GAIN = 120, 8.0
 WIDTH_CELLS = 3
 """For an engine that prepares itself anew for each size, canvases are this many cells wide times a power of two."""
-TRIED_CELLS = 16
+TRIED_CELLS = 10
+_INWARD = np.array([1, 1, -1, -1])
 
 
 def detect_in_regions(
@@ -25,39 +26,49 @@ def detect_in_regions(
     max_iou: float,
     *,
     is_dark: bool = False,
+    people_only: bool = False,
 ) -> tuple[Detections, np.ndarray, int]:
     """Boxes in the frame's pixels, which of them a region's edge cuts, and the number of passes."""
-    wanted, border = np.array([region.xyxy for region in regions]), np.array([0, 0, *frame.size_px])
-    # On even pixels, where a camera's colour samples begin.
-    crops = 2 * np.column_stack([np.floor(wanted[:, :2] / 2), np.ceil(wanted[:, 2:] / 2)]).astype(int)
-    crops = np.minimum(crops, frame.size_px * 2)
-    scales = np.array([region.scale for region in regions])[:, None]
-    sizes = np.maximum(np.rint((crops[:, 2:] - crops[:, :2]) * scales), 1).astype(int)
+    crops, sizes = zip(*(_in_pixels(region, frame.size_px) for region in regions), strict=True)
     spec = detector.card.preprocessing
     if spec.fixed_size_px:
-        sizes = np.minimum(sizes, spec.fixed_size_px)  # rounding the crops may have added a pixel or two
-        corners, (width, height) = pack_canvases(sizes.tolist(), spec.fixed_size_px)
+        # Rounding the crops may have added a pixel or two.
+        sizes = tuple((min(w, spec.fixed_size_px[0]), min(h, spec.fixed_size_px[1])) for w, h in sizes)
+        corners, (width, height) = pack_canvases(sizes, spec.fixed_size_px)
     else:
-        corners, (width, height) = pack(sizes.tolist(), spec.multiple_px, few_sizes=detector.prepares_each_size)
+        corners, (width, height) = pack(sizes, spec.multiple_px, few_sizes=detector.prepares_each_size)
     canvas = np.full((height, width, 3), PAD_GREY[0], np.uint8)
-    for (x1, y1, x2, y2), (x, y), (w, h) in zip(crops.tolist(), corners, sizes.tolist(), strict=True):
-        pixels = frame.crop((x1, y1, x2, y2), (w, h))
+    for crop, (x, y), (w, h) in zip(crops, corners, sizes, strict=True):
+        pixels = frame.crop(crop, (w, h))
         canvas[y : y + h, x : x + w] = _brightened(pixels) if is_dark else pixels
     pass_px = spec.fixed_size_px[1] if spec.fixed_size_px else height
-    found = detector.detect(Frame.from_pixels(1, 0.0, canvas[:pass_px]), 1.0, min_score, max_iou)
-    for top in range(pass_px, height, pass_px):
-        more = detector.detect(Frame.from_pixels(1, 0.0, canvas[top : top + pass_px]), 1.0, min_score, max_iou)
+    found = Detections.empty()
+    for top in range(0, height, pass_px):
+        sheet = Frame.from_pixels(1, 0.0, canvas[top : top + pass_px])
+        more = detector.detect(sheet, 1.0, min_score, max_iou, people_only=people_only)
         more.xyxy[:, 1::2] += top
-        found += more
+        found = found + more if top else more
+    if not len(found):
+        return found, np.zeros(0, bool), height // pass_px
 
-    tiles = np.column_stack([corners, corners + sizes])
+    tiles = np.array([(x, y, x + w, y + h) for (x, y), (w, h) in zip(corners, sizes, strict=True)])
     centres = (found.xyxy[:, None, :2] + found.xyxy[:, None, 2:]) / 2
     rows, owners = np.nonzero(((centres >= tiles[:, :2]) & (centres < tiles[:, 2:])).all(2))
-    found, tiles, crops = found[rows], tiles[owners], crops[owners]
-    room_px = (found.xyxy - tiles) * [1, 1, -1, -1]
-    cut = ((room_px < spec.edge_px) & (crops != border)).any(1)
-    inward = np.maximum(room_px, 0) * np.tile((crops[:, 2:] - crops[:, :2]) / sizes[owners], 2) * [1, 1, -1, -1]
-    return Detections(crops + inward, found.scores, found.class_ids), cut, height // pass_px
+    found, tiles, sources = found[rows], tiles[owners], np.array(crops)[owners]
+    room_px = (found.xyxy - tiles) * _INWARD
+    cut = ((room_px < spec.edge_px) & (sources != (0, 0, *frame.size_px))).any(1)
+    factors = (sources[:, 2:] - sources[:, :2]) / (tiles[:, 2:] - tiles[:, :2])
+    xyxy = sources + np.maximum(room_px, 0) * factors[:, (0, 1, 0, 1)] * _INWARD
+    return Detections(xyxy, found.scores, found.class_ids), cut, height // pass_px
+
+
+def _in_pixels(region: Region, frame_px: tuple[int, int]) -> tuple[tuple[int, int, int, int], tuple[int, int]]:
+    """Its crop, on the even pixels where a camera's colour samples begin, and its size on the canvas."""
+    x1, y1, x2, y2 = region.xyxy
+    left, top = 2 * int(x1 / 2), 2 * int(y1 / 2)
+    right, bottom = min(2 * math.ceil(x2 / 2), frame_px[0]), min(2 * math.ceil(y2 / 2), frame_px[1])
+    size_px = max(round((right - left) * region.scale), 1), max(round((bottom - top) * region.scale), 1)
+    return (left, top, right, bottom), size_px
 
 
 def _brightened(rgb: np.ndarray) -> np.ndarray:

@@ -1,11 +1,21 @@
 """Which frames are looked at."""
 
 import math
+from enum import Enum
 
 INTERVAL_S = 0.18
 """On average. Ten looks a second are needed only when the tracker or a rule is unsure."""
 MIN_INTERVAL_S = 0.095
 """Just under a tenth of a second, so that jittery timestamps at 10 or 30 frames a second skip no hurried look."""
+
+
+class Pace(Enum):
+    """What the tracker and the rules need of the next look."""
+
+    AT_REST = 0
+    """Everyone stands still and is plainly seen, so a picture that has not changed has nothing to add."""
+    USUAL = 1
+    HURRIED = 2
 
 
 class Cadence:

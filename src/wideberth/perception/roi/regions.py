@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from wideberth.core.region import Region
-from wideberth.geometry.boxes import intersections
+from wideberth.geometry.boxes import intersections, longest_sides
 from wideberth.perception.roi.scales import LARGEST_FOUND_PX, Scales
 
 LEAST_FOLLOW_HEIGHT_PX = 56.0
@@ -23,7 +23,7 @@ JOIN_GAIN = 1.05
 def around_people(expected_xyxy: np.ndarray, scales: Scales, size_px: tuple[int, int]) -> list[Region]:
     """`expected_xyxy` has a row for each person: the box, then how far off it may be in x and y."""
     boxes = expected_xyxy[:, :4]
-    sizes_px = np.maximum((boxes[:, 2:] - boxes[:, :2]).max(1, keepdims=True), 1.0)
+    sizes_px = np.maximum(longest_sides(boxes)[:, None], 1.0)
     margins_px = sizes_px * CONTEXT + np.minimum(expected_xyxy[:, 4:], sizes_px * [0.5, 0.25])
     # No finer than they need: a magnified region also shows the limbs of those who pass in front as people.
     most = (LEAST_FOLLOW_HEIGHT_PX / sizes_px[:, 0]).clip(

@@ -8,8 +8,8 @@ import numpy as np
 
 from wideberth.core.card import ScoreCalibration
 from wideberth.core.detections import Detections
-from wideberth.core.track import MIN_CONFIDENCE, PERSON, VEHICLE, WORKER, Track
-from wideberth.geometry.boxes import pairwise_iou, shares_within
+from wideberth.core.track import MIN_CONFIDENCE, PERSON, WORKER, Track
+from wideberth.geometry.boxes import longest_sides, pairwise_iou, shares_within
 from wideberth.geometry.matching import match
 from wideberth.perception.track.appearance import APPEARANCE_SIZE, differences
 from wideberth.perception.track.kalman import BOTTOM, VX, VY, KalmanFilter
@@ -25,6 +25,8 @@ UNBELIEVED_NOISE, MERGED_NOISE = 30.0, 2.0
 EAGER_SIGHTINGS = 4
 """A tentative track is hurried and followed for this many. After that only scans and movement keep it."""
 SMALL_PX = 48.0
+AT_REST_SPEED = 0.05
+"""Body heights a second."""
 RESHAPED_SHARE = 0.4
 WORKER_LOG_ODDS, RIDER_LOG_ODDS = 1.5, 0.5
 
@@ -116,10 +118,20 @@ class Tracker:
             for it in self.tracklets
         )
 
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether all who are sought are confirmed, were seen at the latest look, and stand still."""
+        speeds = np.abs(self._filter.means[:, VX:]).max(1, initial=0.0).tolist()
+        return all(
+            it.id and it.seen_s == self.time_s and speed < AT_REST_SPEED * it.last.size_px and it.sightings > 10
+            for it, speed in zip(self.tracklets, speeds, strict=True)
+            if self._is_sought(it)
+        )
+
     def hold(self, row: int, xyxy: np.ndarray) -> None:
         """The detector has lost this person, who is known to lie or stand here."""
         tracklet = self.tracklets[row]
-        tracklet.seen_s, tracklet.last = self.time_s, tracklet.last._replace(xyxy=xyxy.tolist())
+        tracklet.seen_s, tracklet.xyxy = self.time_s, xyxy.tolist()
         self._filter.reset(np.array([row]), xyxy[None])
 
     def use_classes(self, classes: Sequence[str], person_id: int) -> None:
@@ -148,8 +160,7 @@ class Tracker:
             unseen_s=self.time_s - tracklet.seen_s,
             feet_cut_off=tracklet.last.feet_cut_off,
             confidence=tracklet.confidence,
-            is_vehicle=label == VEHICLE,
-            lying=label != VEHICLE and tracklet.is_lying,
+            lying=tracklet.is_lying,
             riding=bool(verdict and verdict.rider > RIDER_LOG_ODDS),
             fixture=tracklet.is_fixture,
         )
@@ -169,7 +180,7 @@ class Tracker:
         covered = _covered_shares(found.xyxy, found.scores >= settings.start_score)
         noisiness = self.fitted.noise.of_boxes(found.scores, covered)
         # What was always there is nobody who has walked in, unless the detector is sure.
-        walkers = np.array([it.has_moved and it.foreground > 2 * UNCHANGED_SHARE for it in self.tracklets], bool)
+        walkers = np.array([it.stands_out for it in self.tracklets], bool)
         barred = walkers[:, None] & (cues.foreground < UNCHANGED_SHARE / 2) & (found.scores < 0.7)
         barred |= found.scores < settings.min_score
         rows, columns = self._associate(found, cues, noisiness, covered, barred)
@@ -187,7 +198,7 @@ class Tracker:
         cut_off = found.xyxy[:, 3] > self._size_px[1] - CUT_OFF_SHARE * found.heights_px
         log_odds = map(self.calibration.log_odds, found.scores.tolist())
         fields = found.xyxy.tolist(), found.scores.tolist(), log_odds, found.class_ids.tolist(), cues.appearances
-        small = np.log(self.small_px / (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(1)).clip(0)
+        small = np.log(self.small_px / longest_sides(found.xyxy)).clip(0)
         flags = (
             covered.tolist(),
             parts.tolist(),
@@ -226,10 +237,9 @@ class Tracker:
         lost[matched] = False
         if not lost.any():
             return np.zeros(0, np.intp), np.zeros(0, np.intp)
-        last_xyxy = np.array([it.last.xyxy for it in self.tracklets])
+        last_xyxy = np.array([it.xyxy for it in self.tracklets])
         shared = np.maximum(shares_within(last_xyxy, found.xyxy), shares_within(found.xyxy, last_xyxy).T)
-        sizes_px = (found.xyxy[:, 2:] - found.xyxy[:, :2]).max(1)
-        alike = np.abs(np.log(sizes_px / np.array([it.last.size_px for it in self.tracklets])[:, None])) < 1
+        alike = np.abs(np.log(longest_sides(found.xyxy) / longest_sides(last_xyxy)[:, None])) < 1
         alike &= _is_wide(last_xyxy)[:, None] | _is_wide(found.xyxy)
         rows, columns = match(1 - shared * (lost[:, None] & alike & ~barred), 1 - RESHAPED_SHARE)
         self._filter.reset(rows, found.xyxy[columns])

@@ -1,4 +1,4 @@
-"""What the tracker believes of one person or vehicle, apart from where they are."""
+"""What the tracker believes of one person, apart from where they are."""
 
 import math
 from collections import deque
@@ -20,7 +20,7 @@ UNCHANGED_SHARE = 0.12
 """A box with less foreground than this shows what was always there."""
 PLAIN_CONFIDENCE, DENIED_CONFIDENCE = 0.65, 0.1
 MAX_LOG_ODDS, MAX_SCORE_LOG_ODDS = 6.0, 4.0
-ABSURD_LOG_ODDS = 2.0
+ABSURD_LOG_ODDS, DENYING_LOG_ODDS = 2.0, -3.0
 HIDDEN_FEET_S = 3.0
 LYING_ASPECT, UPRIGHT_ASPECT = 1.4, 0.6
 """Width over height."""
@@ -67,6 +67,11 @@ class Tracklet:
         self.class_id, self.appearance = first.class_id, first.appearance
         self.foreground = 0.0 if math.isnan(first.foreground) else first.foreground
         self._upright_px = first.xyxy[3] - first.xyxy[1]
+        self.xyxy = first.xyxy
+        """The latest sighting's box, or where they are held since."""
+        self.verdict_count = 0
+        self.judged_s = self.undenied_s = self.supported_s = -math.inf
+        """When the second look last spoke, last did not plainly deny them, and last saw a person."""
         self.verdicts: deque[Verdict] = deque(maxlen=3)
         self.doubt = 0.0
         """The log-odds that the camera's lessons take off the second look's answer."""
@@ -77,12 +82,21 @@ class Tracklet:
         return self.walked > MOVED
 
     @property
+    def is_held(self) -> bool:
+        return self.seen_s > self.last.time_s
+
+    @property
+    def stands_out(self) -> bool:
+        """From the background, and so cannot be anything that was always there."""
+        return self.is_held or (self.has_moved and self.foreground > 2 * UNCHANGED_SHARE)
+
+    @property
     def is_fixture(self) -> bool:
         return not self.has_moved and self.foreground < UNCHANGED_SHARE
 
     @property
     def is_lying(self) -> bool:
-        x1, y1, x2, y2 = self.last.xyxy
+        x1, y1, x2, y2 = self.xyxy
         if not self.verdicts:  # a head and shoulders above the picture's border are wide too
             return x2 - x1 > LYING_ASPECT * (y2 - y1) and not self.last.feet_cut_off
         aspect, has_sunk = (x2 - x1) / max(y2 - y1, 1.0), y2 - y1 < SUNK_SHARE * self._upright_px
@@ -105,6 +119,14 @@ class Tracklet:
             part = min(_softplus(-verdict.whole), MAX_LOG_ODDS)
         sightings, small = math.log(min(self.sightings, 32)), self.last.small
         return Evidence(1, self._log_odds, sightings, self.foreground, self.walked, small, self.cover, person, part)
+
+    def hear(self, verdict: Verdict, time_s: float) -> None:
+        self.verdicts.append(verdict)
+        self.verdict_count, self.judged_s = self.verdict_count + 1, time_s
+        if verdict.person > DENYING_LOG_ODDS:
+            self.undenied_s = time_s
+        if verdict.person > 0:
+            self.supported_s = time_s
 
     def weigh(self, fitted: Fitted, *, awaits_verdict: bool) -> None:
         if self.is_plain and self.confidence > 0.995:
@@ -138,7 +160,7 @@ class Tracklet:
 
     def sight(self, sighting: Sighting) -> None:
         step_s, self.seen_s, self.last = sighting.time_s - self.seen_s, sighting.time_s, sighting
-        self.sightings += 1
+        self.sightings, self.xyxy = self.sightings + 1, sighting.xyxy
         if (height_px := sighting.xyxy[3] - sighting.xyxy[1]) * UPRIGHT_ASPECT > sighting.xyxy[2] - sighting.xyxy[0]:
             self._upright_px = max(height_px, self._upright_px * math.exp(-step_s / 3))
         if self.walked < 1:
