@@ -85,14 +85,20 @@ def test_the_rules_area_is_swept_each_second_at_any_frame_rate(fps, foot_xy):
         assert alarm_s - appears_s <= 1 + 1 / fps
 
 
-def test_a_still_picture_is_searched_mostly_where_the_rules_are():
-    seen = []
-    for camera in ({}, {"zones": {"door": {"polygon": [[100, 50], [200, 50], [200, 150]]}}}):
-        detector = red_box_detector()
-        views = watch(lambda t: paint([box_at(900, 700)] * (t > 1), colour=(95, 88, 88)), 6, detector, **camera)
-        assert len(views[-1].tracks) == 1
-        seen.append(detector.pixels_seen)
-    assert seen[1] < 0.5 * seen[0]
+def test_a_still_picture_is_seldom_searched_and_a_faint_newcomer_anywhere_is_found():
+    detector, door = red_box_detector(), {"door": {"polygon": [[100, 50], [200, 50], [200, 150]]}}
+    views = watch(lambda t: paint([box_at(900, 700)] * (t > 30), colour=(95, 88, 88)), 31.2, detector, zones=door)
+    assert len(views[-1].tracks) == 1
+    assert detector.pixels_seen < 7 * 768 * 576
+
+
+def test_someone_at_rest_is_seldom_looked_at_until_they_move():
+    def picture(t):
+        return paint([box_at(300 + 100 * max(t - 10, 0), 450)], colour=(130, 10, 10))
+
+    views = watch(picture, 12, zones={"yard": {"polygon": SQUARE}})
+    assert sum(view.looked for view in views[50:100]) <= 8
+    assert alarm_times(views) == [pytest.approx(11.15, abs=0.15)]
 
 
 @pytest.mark.parametrize(("gap_px", "looks"), [(300, 5.5), (20, 10)])

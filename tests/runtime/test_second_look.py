@@ -121,4 +121,4 @@ def test_rules_for_vehicles_refuse_a_model_that_knows_none():
 
 @pytest.mark.parametrize("xyxy", [(0, 0, 20, 60), (980, 700, 1000, 800), (0, 0, 1000, 800), (999, 799, 1000, 800)])
 def test_any_box_gives_a_whole_square(xyxy):
-    assert square_around(Frame.from_pixels(1, 0, paint([xyxy])), np.array(xyxy, float), 112).shape == (112, 112, 3)
+    assert square_around(Frame.from_pixels(1, 0, paint([xyxy])), np.array(xyxy, float)).shape == (112, 112, 4)

@@ -60,7 +60,9 @@ class Perception:
         if found is not None:
             self._follow(found, frame)
             self._learn_background(frame.time_s)
-            self._pace = Pace.HURRIED if self.people.is_unsure else Pace.AT_REST if self.people.is_at_rest else Pace.USUAL
+            self._pace = (
+                Pace.HURRIED if self.people.is_unsure else Pace.AT_REST if self.people.is_at_rest else Pace.USUAL
+            )
         tracks, looked = self.people.tracks(frame.time_s), found is not None
         if self._traffic:
             # Vehicles keep their own pace. Their looks count as the rules' only while nobody would be judged unseen.

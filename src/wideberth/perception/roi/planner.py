@@ -89,8 +89,9 @@ class Planner:
             scans = self.passes.next_scans(whole=whole)
         elif whole or due:
             scans = self._scans.choose(time_s, whole=whole, due=due, stirred=stirred)
-            if not whole and (parts := self._scans.changed_parts(frame, scans[0], expected[:, :4])) is not None:
-                regions, scans = regions + [it for it in parts if not any(r.shows(it) for r in regions)], scans[1:]
+            parts = None if whole else self._scans.changed_parts(frame, scans[0], expected[:, :4], regions)
+            if parts is not None:
+                regions, scans = regions + parts, scans[1:]
         if len(moved) and self._search.can_afford(alone=False):
             regions += self._search.regions(moved, time_s, regions + scans[:1])
         return Look(regions, expected[:, :4], scans, due or whole) if regions or scans or due else None

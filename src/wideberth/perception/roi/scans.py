@@ -6,7 +6,7 @@ import numpy as np
 
 from wideberth.core.frame import Frame
 from wideberth.core.region import Region
-from wideberth.geometry.boxes import grown, intersections
+from wideberth.geometry.boxes import grown, intersections, shares_within
 from wideberth.perception.roi.motion import MotionDetector
 from wideberth.perception.roi.passes import Passes
 from wideberth.perception.roi.regions import around_area, around_movement, input_area_px, join, tiles
@@ -23,7 +23,7 @@ class Scans:
     def __init__(self, scene: Scene, motion: MotionDetector, scales: Scales, passes: Passes | None) -> None:
         self._size_px, self._ruled_xyxy = scene.size_px, scene.ruled_xyxy()
         self._motion, self._scales, self._passes = motion, scales, passes
-        self._finest_due_s, self._finest_wait_s = -math.inf, FINEST_AFTER_S
+        self._finest_s, self._finest_wait_s = -math.inf, FINEST_AFTER_S / 2
         ground = around_area(self._ruled_xyxy, scales.native, scene.size_px)
         is_large = scales.finest < 0.8 * scales.native
         self._tiles = (passes.tiles if passes else tiles)(ground) if is_large else []
@@ -36,8 +36,8 @@ class Scans:
         """The rules' ground or the whole picture first, then a coarser level and far tiles if they are wanted."""
         # Someone too tall for the scale is too near to have come without any movement.
         scale, may_be_near = self._scales.working, stirred and (due or not whole)
-        if is_finest := time_s >= self._finest_due_s:
-            self._finest_due_s, scale, may_be_near = time_s + self._finest_wait_s, self._scales.finest, True
+        if is_finest := time_s >= self._finest_s + self._finest_wait_s:
+            self._finest_s, scale, may_be_near = time_s, self._scales.finest, True
             self._finest_wait_s = min(2 * self._finest_wait_s, FINEST_EVERY_S)
         part = around_area(self._ruled_xyxy, scale, self._size_px)
         whole |= is_finest or part.input_area_px > NEARLY_WHOLE_SHARE * self.whole(scale).input_area_px
@@ -53,13 +53,20 @@ class Scans:
                 self._tiles_seen += 1
         return scans
 
-    def changed_parts(self, frame: Frame, scan: Region, people_xyxy: np.ndarray) -> list[Region] | None:
-        """Regions that show all that a scan would show anew, if they cost less than it."""
+    def changed_parts(
+        self, frame: Frame, scan: Region, people_xyxy: np.ndarray, followed: list[Region]
+    ) -> list[Region] | None:
+        """Regions that show all that the scan just chosen would show anew, if they cost less than it."""
         changed = self._motion.faint_change(frame, grown(people_xyxy, 0.12))
-        if changed is None or scan.scale > self._scales.working or self._finest_wait_s <= 2 * FINEST_AFTER_S:
+        if changed is None or frame.time_s == self._finest_s or self._finest_wait_s <= FINEST_AFTER_S:
             return None
-        changed = changed[intersections(changed, np.array([scan.xyxy]))[:, 0] > 0]
-        if len(changed) > MAX_CHANGES:
-            return None
-        regions = join(around_movement(changed, self._scales, self._size_px)) if len(changed) else []
-        return regions if input_area_px(regions) < NEARLY_WHOLE_SHARE * scan.input_area_px else None
+        if followed and len(changed):
+            shown = shares_within(changed, np.array([region.xyxy for region in followed])).max(1)
+            changed = changed[shown < 0.9]
+        on_ground = intersections(changed, np.array([scan.xyxy]))[:, 0] > 0
+        for wanted in (changed, changed[on_ground])[: 2 - on_ground.all()]:
+            if len(wanted) <= MAX_CHANGES:
+                regions = join(around_movement(wanted, self._scales, self._size_px)) if len(wanted) else []
+                if input_area_px(regions) < NEARLY_WHOLE_SHARE * scan.input_area_px:
+                    return regions
+        return None
