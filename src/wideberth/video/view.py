@@ -8,12 +8,13 @@ import io
 import math
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import cv2
 import numpy as np
 
-from wideberth.video.look import Look, likeness, tile_means
+from wideberth.video.look import Look, quantile, tile_means
 
 VERSION = 1
 MAX_LOOKS = 8
@@ -40,9 +41,22 @@ RECOVERY = 0.85
 """A fault ends only once it is this far back under its limit, so that one at the limit does not come and go."""
 
 
+class Area:
+    """A part of the view, from a mask of the look's pixels."""
+
+    def __init__(self, mask: np.ndarray) -> None:
+        self.mask, self.pixels = mask, int(np.count_nonzero(mask))
+        self.weights = tile_means(mask.astype(np.float32))
+        # A small zone's own few tiles change too much as people walk through them.
+        self.surroundings = cv2.dilate(self.weights, np.ones((3, 3)))
+
+    def count(self, pixels: np.ndarray) -> int:
+        return int(np.count_nonzero(pixels & self.mask))
+
+
 @dataclass(frozen=True)
 class Findings:
-    """Of one picture. The maps hold each tile, but `grey`, `dark`, `darkened` and `blank` each pixel."""
+    """Of one picture. The maps hold each tile, but `grey`, `dark`, `darkened`, `detailed` and `blank` each pixel."""
 
     dark: np.ndarray
     darkened: np.ndarray
@@ -55,27 +69,39 @@ class Findings:
     """Part of a large area that is like none of the looks."""
     is_restless: bool
     """That area is still changing, as when a train passes."""
+    detailed: np.ndarray
+    """Where the confirmed view has detail to lose."""
     blank: np.ndarray
-    """NaN where the confirmed view has no detail to lose. So is `sharpness`."""
+    """Where that is lost."""
     sharpness: np.ndarray
-    """Over the least that will do."""
+    """Over the least that will do. NaN where the confirmed view has no detail to lose."""
 
-    def fault_in(self, area: np.ndarray, *, recovering: bool) -> str | None:
-        """`area` is a mask of the look's pixels."""
-        weights, ease = tile_means(area.astype(np.float32)), RECOVERY if recovering else 1.0
-        if self.dark[area].mean() > 1 - 0.08 / ease or self.darkened[area].mean() > 0.5 * ease:
+    @cached_property
+    def _totals(self) -> tuple[int, int, bool, float]:
+        """Over the whole picture. They rule most faults out for every area at once."""
+        blurriest = np.fmin.reduce(self.sharpness, axis=None, initial=np.inf)
+        return int(np.count_nonzero(self.dark)), int(np.count_nonzero(self.blank)), bool(self.hidden.any()), blurriest
+
+    @cached_property
+    def _is_blurred(self) -> list[bool]:
+        """The whole picture: without a fault so far, and with one."""
+        return [_is_under(self.sharpness, np.ones_like(self.sharpness), ease**-0.5) for ease in (1.0, RECOVERY)]
+
+    def fault_in(self, area: Area, *, recovering: bool) -> str | None:
+        (dark, blank, has_hidden, blurriest), ease = self._totals, RECOVERY if recovering else 1.0
+        half = 0.5 * ease * area.pixels
+        if dark > half and (area.count(self.darkened) > half or area.count(self.dark) / area.pixels > 1 - 0.08 / ease):
             return "too_dark"
-        is_dim = np.median(self.grey[area]) < DIM_LEVEL
-        if self.is_flat or _mean(self.blank, area) > 0.5 * ease:
-            return "too_dark" if is_dim else "covered"
+        detailed = area.count(self.detailed) if blank > 0.25 * half else 0
+        if self.is_flat or (detailed > 0.25 * area.pixels and area.count(self.blank) > 0.5 * ease * detailed):
+            return "too_dark" if quantile(self.grey[area.mask]) < DIM_LEVEL else "covered"
         if self.is_moved:
             return "moved"
-        if _mean(self.hidden, weights) > 0.4 * ease:
+        if has_hidden and area.weights[self.hidden].sum() > 0.4 * ease * area.weights.sum():
             return "covered"
-        # A small zone's own few tiles change too much as people walk through them.
-        limits = (cv2.dilate(weights, np.ones((3, 3))), 0.85), (np.ones_like(weights), 1.0)
-        is_blurred = any(_is_under(self.sharpness, place, limit / ease**0.5) for place, limit in limits)
-        return "defocused" if is_blurred else None
+        limit = 0.85 * ease**-0.5
+        is_blurred_here = blurriest < limit and _is_under(self.sharpness, area.surroundings, limit)
+        return "defocused" if is_blurred_here or self._is_blurred[recovering] else None
 
 
 class _Place:
@@ -155,20 +181,23 @@ class View:
         if not self.looks and not is_flat and dark.mean() < 0.92:
             self.looks, self._last, self.revision = [look], None, self.revision + 1
         looks = self.looks or [look]
-        nearest = max(looks, key=lambda other: likeness(look.layout, other.layout).mean())
+        nearest = max(looks, key=lambda other: look.layout.likeness(other.layout).mean())
         shift_px, placed = np.zeros(2), look
-        if np.median(likeness(look.edges, nearest.edges)) < 0.6:  # a pole sways
+        if quantile(look.edges.likeness(nearest.edges)) < 0.6:  # a pole sways
             placed = look.shifted(-(shift_px := look.shift_from(nearest)))
         self._note_rest(placed)
 
         levels, confirmed = tile_means(look.grey.astype(np.float32)), looks[0]
         telling = (self._steadiness > 0.5) & (levels >= DARK_LEVEL)
-        like = next((other for other in looks if np.median(likeness(placed.layout, other.layout)) > 0.5), confirmed)
+        like = next((other for other in looks if quantile(placed.layout.likeness(other.layout)) > 0.5), confirmed)
         self._place.update(look, shift_px, confirmed, like, self._steadiness > 0.5)
         hidden = self._hidden(placed, looks, telling & (nearest.detail > SOME_DETAIL))
-        self._novel = (likeness(placed.edges, nearest.edges) > CLOSE_LIKENESS)[telling].sum() < 0.75 * telling.sum()
-        has_detail = np.median(look.detail) > 0.8 * np.median(confirmed.detail)
+        self._novel = (placed.edges.likeness(nearest.edges) > CLOSE_LIKENESS)[telling].sum() < 0.75 * telling.sum()
+        has_detail = quantile(look.detail) > 0.8 * quantile(confirmed.detail)
         self._checks += 1
+        steady = np.atleast_2d(self._steadiness > 0.5).astype(np.uint8)
+        detailed = cv2.resize(steady, look.grey.shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
+        detailed &= confirmed.contrast > SOME_CONTRAST
         return Findings(
             dark=dark,
             darkened=dark & (confirmed.grey >= LIT_LEVEL),
@@ -177,7 +206,8 @@ class View:
             is_moved=self._place.is_moved or bool(hidden.mean() > (0.5 if self._place.is_off else 0.75) and has_detail),
             hidden=hidden,
             is_restless=bool(hidden.any() and self._at_rest[hidden].mean() < 0.6),
-            blank=_blank(placed, confirmed, nearest, self._steadiness > 0.5),
+            detailed=detailed,
+            blank=_blank(placed, confirmed, nearest) & detailed,
             sharpness=np.where(telling & (like.detail > RICH_DETAIL), _sharpness(placed, like), np.nan),
         )
 
@@ -188,11 +218,11 @@ class View:
         if self._checks > SETTLING_CHECKS:
             self._steadiness += (self._at_rest - self._steadiness) / min(self._checks, STEADINESS_CHECKS)
         if self._novel and self._checks - self._learnt_at >= LEARN_EVERY_CHECKS:
-            looks = self.looks = [*self.looks, self._last]
+            looks = self.looks = [*self.looks, Look(self._last.grey, self._last.colourfulness)]
             self._learnt_at, self.revision = self._checks, self.revision + 1
             if len(looks) > MAX_LOOKS:  # the older of the two most alike goes, so the night's look outlasts a busy day
                 pairs = combinations(range(1, len(looks)), 2)
-                del looks[max(pairs, key=lambda pair: likeness(*(looks[row].layout for row in pair)).mean())[0]]
+                del looks[max(pairs, key=lambda pair: looks[pair[0]].layout.likeness(looks[pair[1]].layout).mean())[0]]
 
     def _note_rest(self, look: Look) -> None:
         last, self._last = self._last, look
@@ -201,7 +231,7 @@ class View:
             self._steadiness = np.broadcast_to(self._steadiness, look.detail.shape).copy() if self.looks else np.ones(1)
             return
         change = tile_means(cv2.absdiff(look.grey, last.grey).astype(np.float32))
-        self._at_rest = (likeness(look.edges, last.edges) > CLOSE_LIKENESS) | (change < 3)
+        self._at_rest = (look.edges.likeness(last.edges) > CLOSE_LIKENESS) | (change < 3)
         if not self.looks:
             self._checks = 0
         elif self._checks < SETTLING_CHECKS:
@@ -216,8 +246,8 @@ class View:
     def _hidden(look: Look, looks: list[Look], telling: np.ndarray) -> np.ndarray:
         changed = telling.copy()
         for other in looks:
-            changed &= (likeness(look.edges, other.edges) < SAME_EDGES) & (
-                likeness(look.layout, other.layout) < SAME_LAYOUT
+            changed &= (look.edges.likeness(other.edges) < SAME_EDGES) & (
+                look.layout.likeness(other.layout) < SAME_LAYOUT
             )
             if changed.mean() < MIN_HIDDEN_SHARE / 2:
                 return np.zeros_like(changed)
@@ -266,12 +296,12 @@ def _is_flat(grey: np.ndarray) -> bool:
 
 
 def _is_lit_alike(look: Look, other: Look) -> bool:
-    first, second = (np.percentile(each.grey[::4, ::4], 90) + 4 for each in (look, other))
+    first, second = look.highlight + 4, other.highlight + 4
     least, most = sorted((look.colourfulness, other.colourfulness))
     return abs(math.log(first / second)) < math.log(2) and most < 3 * least + 2
 
 
-def _blank(look: Look, confirmed: Look, nearest: Look, steady: np.ndarray) -> np.ndarray:
+def _blank(look: Look, confirmed: Look, nearest: Look) -> np.ndarray:
     """Not where it runs on into ground that was always bare: there, a person or a parked car has left."""
     smooth = look.contrast < BLANK_CONTRAST
     blank = smooth & (look.contrast < BLANK_SHARE * confirmed.contrast)
@@ -280,23 +310,17 @@ def _blank(look: Look, confirmed: Look, nearest: Look, steady: np.ndarray) -> np
         is_same = (cv2.absdiff(look.grey, nearest.grey) < 0.15 * nearest.grey) & (look.grey >= DIM_LEVEL)
         ground = np.bincount(labels.ravel(), (is_same & (confirmed.contrast < SOME_CONTRAST)).ravel())
         blank &= (ground < 0.25 * np.bincount(labels.ravel()).astype(float))[labels]
-    steady = cv2.resize(np.atleast_2d(steady).astype(np.uint8), look.grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    return np.where((steady > 0) & (confirmed.contrast > SOME_CONTRAST), blank, np.nan)
+    return blank
 
 
 def _sharpness(look: Look, reference: Look) -> np.ndarray:
     """Fine detail over coarse detail, which neither light nor contrast changes."""
-    now, before = (each.energies[0] / (each.energies[1] + 1e-6) for each in (look, reference))
+    now, before = (each.edges.energy / (each.layout.energy + 1e-6) for each in (look, reference))
     least = SHARPNESS_SHARE if _is_lit_alike(look, reference) else NIGHT_SHARPNESS_SHARE
     return now / (least * before + 1e-6)
 
 
-def _mean(values: np.ndarray, weights: np.ndarray) -> float:
-    """NaN unless a fair part of the area has a value."""
-    known = np.isfinite(values) * weights
-    return float(np.nansum(values * known) / known.sum()) if known.sum() > 0.25 * weights.sum() else math.nan
-
-
 def _is_under(values: np.ndarray, weights: np.ndarray, limit: float) -> bool:
-    """Over most of the area."""
-    return _mean(np.where(np.isfinite(values), values < limit, np.nan), weights) > 0.55
+    """Over most of the tiles that have a value, if a fair part of the area has one."""
+    known = weights[np.isfinite(values)].sum()
+    return bool(known > 0.25 * weights.sum() and weights[values < limit].sum() > 0.55 * known)

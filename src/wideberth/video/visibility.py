@@ -10,7 +10,7 @@ import numpy as np
 from wideberth.core.frame import Frame
 from wideberth.site.scene import Scene
 from wideberth.video.look import TILE_PX, Look
-from wideberth.video.view import View
+from wideberth.video.view import Area, View
 
 CHECK_EVERY_S = 1.0
 HOLD_S = 4.0
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 class _Area:
     """A zone, a line or the distancing area."""
 
-    mask: np.ndarray
+    place: Area
     fault: str | None = None
     agreed_s: float = -math.inf
     """When a picture last bore `fault` out."""
@@ -114,7 +114,7 @@ class ViewWatch:
         if self._is_unconfirmed or flaw == "corrupt":
             return ["unconfirmed" if self._is_unconfirmed else flaw for _ in areas]
         findings = self._view.inspect(look)
-        faults = [findings.fault_in(area.mask, recovering=area.fault is not None) for area in areas]
+        faults = [findings.fault_in(area.place, recovering=area.fault is not None) for area in areas]
         if all(fault in (None, "too_dark") for fault in faults):
             self._view.learn()
         for row, area in enumerate(areas):
@@ -146,9 +146,9 @@ class ViewWatch:
             mask = cv2.dilate(_mask(xy / scene.size_px, shape), np.ones((TILE_PX // 2, 1)), anchor=(0, 0)) > 0
             mask |= not mask.any()
             # A zone that is drawn or renamed while the camera has a fault starts with that fault.
-            old = before.get(key)
+            old, place = before.get(key), Area(mask)
             self._areas[key] = (
-                _Area(mask, old.fault, old.agreed_s) if old else _Area(mask, self.reason if before else None, time_s)
+                _Area(place, old.fault, old.agreed_s) if old else _Area(place, self.reason if before else None, time_s)
             )
 
 
