@@ -48,7 +48,8 @@ class Frame:
 
 def resize(pixels: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:
     """Scale without aliasing. Halving and then interpolating is several times faster than one area filter."""
-    while pixels.shape[1] >= 2 * size_px[0] and pixels.shape[0] >= 2 * size_px[1]:
-        height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
-        pixels = cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
-    return pixels if pixels.shape[1::-1] == size_px else cv2.resize(pixels, size_px)
+    height, width = pixels.shape[:2]
+    while width >= 2 * size_px[0] and height >= 2 * size_px[1]:
+        height, width = height // 2, width // 2
+        pixels = cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), None, 0, 0, cv2.INTER_AREA)
+    return pixels if (width, height) == size_px else cv2.resize(pixels, size_px)

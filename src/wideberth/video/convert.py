@@ -1,8 +1,11 @@
 """Decoded pictures as upright RGB, at the size that is wanted."""
 
+import threading
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 
 import av
 import cv2
@@ -84,48 +87,73 @@ class Converter:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._reformatters: dict[tuple[int, int], VideoReformatter] = {}
+        self._reformatters: defaultdict[tuple[int, int], VideoReformatter] = defaultdict(VideoReformatter)
+        self._lock = threading.Lock()
 
     def frame(
-        self, picture: av.VideoFrame, aspect: float, number: int, time_s: float, time: datetime | None = None
+        self,
+        picture: av.VideoFrame,
+        aspect: float,
+        number: int,
+        time_s: float,
+        time: datetime | None = None,
+        flaw: str | None = None,
     ) -> Frame:
         """PyAV reports a phone's rotation flag and the pixels' `aspect`, but applies neither."""
         turns = self._layout.turns(picture.rotation)
         whole_px = _turned(self._layout.unsqueezed_px((picture.width, picture.height), turns, aspect), turns)
-        made: dict[tuple[int, int], np.ndarray] = {}
-
-        def rgb(size_px: tuple[int, int]) -> np.ndarray:
-            if size_px not in made:
-                made[size_px] = _upright(self._rgb(picture, _turned(size_px, turns)), turns)
-            return made[size_px]
-
-        def luma(size_px: tuple[int, int]) -> np.ndarray:
-            return _upright(resize(_pixels(picture.planes[0]), _turned(size_px, turns)), turns).copy()
-
-        planes: list[np.ndarray] = []
-
-        def part(shares: tuple[float, float, float, float], size_px: tuple[int, int]) -> np.ndarray:
-            planes[:] = planes or [_pixels(plane) for plane in picture.planes]
-            for _ in range(turns):
-                shares = 1 - shares[3], shares[0], 1 - shares[1], shares[2]
-            yuv = cv2.merge([resize(_slice(plane, shares), _turned(size_px, turns)) for plane in planes])
-            is_full_range = picture.color_range == FULL_RANGE or picture.format.name == "yuvj420p"
-            return _upright(cv2.transform(yuv, _yuv_to_rgb(picture.colorspace, is_full_range)), turns)
-
-        short_cuts = (luma, part) if picture.format.name in PLANAR_FORMATS else (None, None)
-        return Frame(number, time_s, whole_px, rgb, time, *short_cuts)
+        pixels = _Pixels(picture, turns, self._rgb)
+        short_cuts = (pixels.luma, pixels.part) if picture.format.name in PLANAR_FORMATS else (None, None)
+        return Frame(number, time_s, whole_px, pixels.rgb, time, *short_cuts, flaw)
 
     def _rgb(self, picture: av.VideoFrame, size_px: tuple[int, int]) -> np.ndarray:
         if picture.format.name in PLANAR_FORMATS and size_px[0] * size_px[1] < picture.width * picture.height:
             picture = _shrink(picture, size_px)
-        reformatter = self._reformatters.setdefault((picture.width, picture.height), VideoReformatter())
-        return resize(reformatter.reformat(picture, format="rgb24", threads=1).to_ndarray(), size_px)
+        with self._lock:  # viewers and snapshots ask from their own threads, and FFmpeg serves one at a time
+            converted = self._reformatters[picture.width, picture.height].reformat(picture, format="rgb24", threads=1)
+        return resize(converted.to_ndarray(), size_px)
 
 
-def _slice(plane: np.ndarray, shares: tuple[float, float, float, float]) -> np.ndarray:
+class _Pixels:
+    """Of one picture. Parts and thumbnails come straight from its planes."""
+
+    def __init__(
+        self, picture: av.VideoFrame, turns: int, convert: Callable[[av.VideoFrame, tuple[int, int]], np.ndarray]
+    ) -> None:
+        self._picture, self._turns, self._convert = picture, turns, convert
+        self._made: dict[tuple[int, int], np.ndarray] = {}
+
+    @cached_property
+    def _planes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """With the matrix that turns them into RGB."""
+        picture = self._picture
+        y, u, v = map(_pixels, picture.planes)
+        is_full_range = picture.color_range == FULL_RANGE or picture.format.name == "yuvj420p"
+        return y, u, v, _yuv_to_rgb(picture.colorspace, is_full_range)
+
+    def rgb(self, size_px: tuple[int, int]) -> np.ndarray:
+        if size_px not in self._made:
+            self._made[size_px] = _upright(self._convert(self._picture, _turned(size_px, self._turns)), self._turns)
+        return self._made[size_px]
+
+    def luma(self, size_px: tuple[int, int]) -> np.ndarray:
+        plane = self._planes[0]
+        small = _upright(resize(plane, _turned(size_px, self._turns)), self._turns)
+        return small if small.base is None else small.copy()  # a view would keep the decoder's buffer
+
+    def part(self, shares: tuple[float, float, float, float], size_px: tuple[int, int]) -> np.ndarray:
+        y, u, v, to_rgb = self._planes
+        for _ in range(self._turns):
+            shares, size_px = (1 - shares[3], shares[0], 1 - shares[1], shares[2]), (size_px[1], size_px[0])
+        luma, chroma = _window(y, shares), _window(u, shares)
+        yuv = cv2.merge((resize(y[luma], size_px), resize(u[chroma], size_px), resize(v[chroma], size_px)))
+        return _upright(cv2.transform(yuv, to_rgb), self._turns)
+
+
+def _window(plane: np.ndarray, shares: tuple[float, float, float, float]) -> tuple[slice, slice]:
     height, width = plane.shape
     left, top = min(round(shares[0] * width), width - 1), min(round(shares[1] * height), height - 1)
-    return plane[top : max(round(shares[3] * height), top + 1), left : max(round(shares[2] * width), left + 1)]
+    return slice(top, max(round(shares[3] * height), top + 1)), slice(left, max(round(shares[2] * width), left + 1))
 
 
 @cache

@@ -5,10 +5,8 @@ import logging
 import threading
 import time
 import weakref
-from dataclasses import replace
 
 import av
-import numpy as np
 
 from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame
@@ -43,7 +41,7 @@ class LiveSource:
         self._connection: Connection | None = None
         self._first_s: float | None = None
         self._time_s, self._flaws = 0.0, Flaws()
-        self._changed, self._closing, self._converting = threading.Condition(), threading.Event(), threading.Lock()
+        self._changed, self._closing = threading.Condition(), threading.Event()
         self._thread = threading.Thread(target=self._keep_reading, name="read", daemon=True)
 
     def resume(self, time_s: float, frames: int) -> None:
@@ -159,21 +157,12 @@ class LiveSource:
                 self.frames, self.fault = self.frames + 1, None
                 self.skipped += (self._newest is not None) + connection.undecoded - undecoded
                 undecoded = connection.undecoded
-                frame = converter.frame(picture, connection.encoding.pixel_aspect, self.frames, self._time_s, arrived)
+                aspect = connection.encoding.pixel_aspect
                 self._newest = (
-                    self._shareable(frame, flaw),
+                    converter.frame(picture, aspect, self.frames, self._time_s, arrived, flaw),
                     self.connections,
                 )
                 self._changed.notify()
-
-    def _shareable(self, frame: Frame, flaw: str | None) -> Frame:
-        """Viewers ask for pixels from their own threads, and FFmpeg's converter serves one at a time."""
-
-        def rgb(size_px: tuple[int, int]) -> np.ndarray:
-            with self._converting:
-                return frame.rgb(size_px)
-
-        return replace(frame, rgb=rgb, flaw=flaw)
 
 
 _started: weakref.WeakSet[LiveSource] = weakref.WeakSet()
