@@ -1,4 +1,4 @@
-"""Many cameras on two cores: live ones under `serve`, and the throughput of `watch` on one core and two. Linux only."""
+"""Two cores: many live cameras under `serve`, one alone, and `watch` on one core against two. Linux only."""
 
 import argparse
 import json
@@ -8,24 +8,25 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
-import av
 import numpy as np
-from footage import VIDEO
+import yaml
 from service_rig import load, parts, running, serving
+from speed_scenes import PETS, folder_of
 
-from wideberth.core.documents import read_yaml
-from wideberth.site.rewrite import plain
+import wideberth
 
-PETS = VIDEO / "pets09-s2l1"
-PETS_FPS = 7
+PETS_FPS, ZONES = 7, 3
+PARTS = ("live", "one", "recording", "recordings")
 
 
-def write_site(folder: Path, video: Path, cameras: int) -> Path:
-    [camera] = plain(read_yaml(PETS / "site.yaml"))["cameras"].values()
-    keys = camera | {"source": str(video)}
-    return running.write_site(folder, {f"camera-{number}": keys for number in range(cameras)}, storage={})
+def write_site(folder: Path, cameras: int, **keys: object) -> Path:
+    [camera] = yaml.safe_load((folder_of(PETS) / "site.yaml").read_text())["cameras"].values()
+    camera |= {"source": str(folder_of(PETS) / "video.mp4"), "zones": dict(islice(camera["zones"].items(), ZONES))}
+    return running.write_site(folder, {f"camera-{number}": camera for number in range(cameras)}, storage={}, **keys)
 
 
 def family(pid: int) -> list[int]:
@@ -49,8 +50,13 @@ def cpu_s(pids: list[int]) -> float:
 
 def live(folder: Path, cameras: int, seconds: int) -> None:
     """Each camera plays the file in real time, and decodes and judges it for itself."""
-    with serving(write_site(folder, PETS / "video.mp4", cameras), folder / "data") as (process, api):
-        parts.wait_for(lambda: all(camera["looks"] for camera in api.health()["cameras"]), "every camera")
+    with (
+        parts.Receiver() as receiver,
+        serving(write_site(folder, cameras, notify={"hook": running.webhook(receiver)}), folder / "data") as served,
+    ):
+        process, api = served
+        parts.wait_for(lambda: all(camera["state"] == "watching" for camera in api.health()["cameras"]), "the cameras")
+        receiver.requests.clear()
         pids, samples, memory_mb = family(process.pid), [], []
         started_s, started_cpu_s = time.monotonic(), cpu_s(pids)
         for second in range(seconds + 1):
@@ -58,7 +64,7 @@ def live(folder: Path, cameras: int, seconds: int) -> None:
             samples.append(api.health()["cameras"])
             memory_mb.append(pss_mb(pids))
         span_s = time.monotonic() - started_s
-        cores = (cpu_s(pids) - started_cpu_s) / span_s
+        cores, requests = (cpu_s(pids) - started_cpu_s) / span_s, list(receiver.requests)
 
     def column(key: str) -> np.ndarray:
         return np.array([[camera[key] for camera in sample] for sample in samples])
@@ -68,6 +74,12 @@ def live(folder: Path, cameras: int, seconds: int) -> None:
     thirds = ", ".join(f"{np.median(part):.0f}" for part in np.array_split(lags_ms, 3))
     trend = 60 * np.polyfit(np.arange(len(lags_ms)), np.median(lags_ms, axis=1), 1)[0]
     print(f"{cameras} live cameras for {span_s:.0f} s, in {len(pids)} processes, using {cores:.2f} cores; {load()}")
+    print(f"  CPU: {1000 * cores / cameras:.0f} ms per second for each camera, decoding and clips included")
+    # An event's `time` is the moment at which the last packet of its frame was read.
+    sent = [(request.unix_s, request.json["time"]) for request in requests if request.json["tracks"]]
+    if delays_ms := [1000 * (unix_s - datetime.fromisoformat(time).timestamp()) for unix_s, time in sent]:
+        median, p95, worst = np.percentile(delays_ms, [50, 95, 100])
+        print(f"  {len(sent)} webhooks: median {median:.0f} ms, 95th percentile {p95:.0f} ms, worst {worst:.0f} ms")
     print(f"  lag: medians of {thirds} ms by thirds, a trend of {trend:+.0f} ms a minute, {lags_ms.max():.0f} at worst")
     print(f"  frames read by the slowest camera: {frames.min() / span_s:.2f} a second, of {PETS_FPS}")
     print(f"  share judged: {judged.min():.3f} to {judged.max():.3f}, median {np.median(judged):.3f}")
@@ -76,17 +88,26 @@ def live(folder: Path, cameras: int, seconds: int) -> None:
     print(f"  memory (PSS): {memory_mb[-1]:.0f} MB at the end, {max(memory_mb):.0f} at most", flush=True)
 
 
-def shortened(folder: Path, seconds: float) -> Path:
-    with av.open(PETS / "video.mp4") as reader, av.open(path := folder / "short.mkv", "w") as writer:
-        stream = writer.add_stream_from_template(reader.streams.video[0])
-        for _, packet in zip(range(round(seconds * PETS_FPS)), reader.demux(video=0), strict=False):
-            packet.stream = stream
-            writer.mux(packet)
-    return path
+def one_recording(folder: Path, name: str, cores: list[int]) -> None:
+    """With the default options, in a warm process: a long recording's start-up is lost in its length."""
+    walls_s, found = [], []
+    for count, events_wanted in ((1, 1), (1, None), (2, None)):
+        os.sched_setaffinity(0, cores[:count])
+        run = wideberth.watch(folder_of(name) / "site.yaml", out=folder / "out", overwrite=True)
+        started_s, started_cpu_s = time.monotonic(), time.process_time()
+        events = [event.to_dict() | {"id": "", "incident": ""} for event in islice(run, events_wanted)]
+        run.close()
+        if events_wanted is None:
+            walls_s.append(time.monotonic() - started_s)
+            found.append(events)
+            print(f"{name} on {count} of the cores: {walls_s[-1]:.2f} s,", end=" ")
+            print(f"{time.process_time() - started_cpu_s:.2f} s of CPU, {len(events)} events; {load()}")
+    verdict = "the same" if found[0] == found[1] else "DIFFERENT"
+    print(f"  two cores against one: {walls_s[0] / walls_s[1]:.2f}, with {verdict} events", flush=True)
 
 
-def throughput(folder: Path, video: Path, recordings: int, cores: list[int]) -> None:
-    site, out, rates = write_site(folder, video, recordings), folder / "out", []
+def throughput(folder: Path, recordings: int, cores: list[int]) -> None:
+    site, out, rates = write_site(folder, recordings), folder / "out", []
     command = [sys.executable, "-m", "wideberth", "watch", site, "--out", out, "--overwrite", "--quiet"]
     for count in (1, 2):
         os.sched_setaffinity(0, cores[:count])
@@ -107,15 +128,21 @@ def main() -> None:
     parser.add_argument("--cameras", type=int, default=24)
     parser.add_argument("--seconds", type=int, default=60, help="for which the live cameras are watched")
     parser.add_argument("--recordings", type=int, default=4)
-    parser.add_argument("--recording-seconds", type=float, help="use only the start of each recording")
+    parser.add_argument("--scenes", nargs="+", default=[PETS, "adl-rundle-6", "busy-1080p"], help="for `recording`")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     if len(cores := sorted(os.sched_getaffinity(0))[:2]) < 2:
         sys.exit("this needs two cores")
     os.sched_setaffinity(0, cores)
-    with tempfile.TemporaryDirectory() as name:
-        live(folder := Path(name), arguments.cameras, arguments.seconds)
-        video = shortened(folder, arguments.recording_seconds) if arguments.recording_seconds else PETS / "video.mp4"
-        throughput(folder, video, arguments.recordings, cores)
+    for part in arguments.only:
+        with tempfile.TemporaryDirectory() as name:
+            if part == "recording":
+                for scene in arguments.scenes:
+                    one_recording(Path(name), scene, cores)
+            elif part == "recordings":
+                throughput(Path(name), arguments.recordings, cores)
+            else:
+                live(Path(name), arguments.cameras if part == "live" else 1, arguments.seconds)
 
 
 if __name__ == "__main__":

@@ -185,7 +185,35 @@ def test_gaps_are_kept_and_overlaps_are_shown_once(tmp_path):
     recording = opened(".", tmp_path)[1]
     assert recording.frame_times_s() == [*range(8), *range(3600, 3605)]
     assert [frame.number for frame in recording.frames()] == list(range(1, 14))
-    assert (recording.duration_s, recording.fault) == (3605, None)
+    assert (recording.duration_s, recording.gaps_s, recording.fault) == (3605, 3592, None)
+
+
+@pytest.mark.parametrize("kept_share", [1.0, 0.8])
+def test_more_cores_give_the_same_pictures_even_of_a_file_that_is_cut_short(kept_share, tmp_path):
+    whole = encode(tmp_path / "whole.mp4", walk(STEADY), g="10")
+    with av.open(whole) as reader, av.open(path := tmp_path / "a.mp4", "w", options={"movflags": "faststart"}) as out:
+        stream = out.add_stream_from_template(reader.streams.video[0])
+        for packet in filter(lambda packet: packet.size, reader.demux()):
+            packet.stream = stream
+            out.mux(packet)
+    path.write_bytes(path.read_bytes()[: round(kept_share * path.stat().st_size)])
+    readings = []
+    for cores in (1, 2, 16):
+        recording = opened(path.name, tmp_path)[1]
+        recording.cores = cores
+        pictures = [(frame.time_s, hash(frame.grey(frame.size_px).tobytes())) for frame in recording.frames()]
+        readings.append((pictures, recording.fault))
+    assert readings[0] == readings[1] == readings[2]
+    assert len(pictures) > 10
+    assert bool(recording.fault) == (kept_share < 1)
+
+
+def test_decoding_ahead_takes_nothing_from_the_seconds_before_an_event(tmp_path):
+    recording = opened(encode(tmp_path / "slow.mp4", walk(range(20), (64, 36)), rate=1, g="1").name, tmp_path)[1]
+    recording.tape, recording.cores = PacketBuffer(3), 4
+    for frame in recording.frames():
+        first = recording.tape.cut(frame.time_s - 3, frame.time_s, frame.time_s)[0]
+        assert first.arrived_s == max(frame.time_s - 3, 0)
 
 
 def test_a_file_that_is_still_being_written_is_named_and_costs_no_other(tmp_path, assert_clean):

@@ -169,7 +169,7 @@ def _summarise(run: "Run", out: Path, *, tracks: bool, video: bool) -> None:
             continue
         counts = ", ".join(f"{count} {kind}" for kind, count in summary.events.most_common()) or "no events"
         skipped = f" and {summary.skipped} skipped" if summary.skipped else ""
-        stdout.print(f"{name}: {summary.watched_s:.1f} s, {summary.frames} frames{skipped}: {counts}", style="bold")
+        stdout.print(f"{name}: {summary.footage_s:.1f} s, {summary.frames} frames{skipped}: {counts}", style="bold")
         if summary.fault:
             stderr.print(
                 f"warning: camera '{name}': the recording {summary.fault}; its events are kept", style="yellow"

@@ -119,11 +119,11 @@ class ZoneState:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="milliseconds")
+    if isinstance(value, float):
+        return round(value, 3)
     if isinstance(value, tuple):
         return [_plain(part) for part in value]
-    return round(value, 3) if isinstance(value, float) else value
+    return value.isoformat(timespec="milliseconds") if isinstance(value, datetime) else value
 
 
 def _frozen(value: Any) -> Any:

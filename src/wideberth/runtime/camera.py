@@ -47,6 +47,7 @@ class Shared:
 
     turn: Callable[[Callable[[], None]], AbstractContextManager]
     """Waits for a core, and meanwhile calls its argument now and then."""
+    cores_each: Callable[[], int]
     encoder: MediaEncoder
     previews: Executor
     is_remote: bool
@@ -100,7 +101,7 @@ class CameraWorker:
         spec = self._spec
         pipeline = Pipeline(spec.camera, spec.name, model=spec.detector, size_px=recording.size_px)
         time_s, recorder = 0.0, self._recorder
-        recording.tape = recorder.buffer if recorder else None
+        recording.tape, recording.cores = recorder.buffer if recorder else None, self._shared.cores_each()
         for count, frame in enumerate(recording.frames(), 1):
             with self._shared.turn(lambda: None):
                 result = pipeline.process(frame)
@@ -108,8 +109,8 @@ class CameraWorker:
             time_s = frame.time_s
             if count > self._start.frames_heard:
                 self._add(result, pipeline.scene)
-                if self._is_due:
-                    self._send_progress(m.Reading(time_s, frame.number))
+                if time.monotonic() - self._reported_s >= REPORT_EVERY_S:  # its events are old news, and can gather
+                    self._report_recording(m.Reading(time_s, frame.number, gaps_s=recording.gaps_s))
             if recorder:
                 recorder.tick(time_s)
             if self._stopping:
@@ -117,7 +118,13 @@ class CameraWorker:
         if recorder:
             recorder.tick(math.inf)
         self._progress.is_last = not self._stopping
-        self._send_progress(m.Reading(time_s, fault=None if self._stopping else recording.fault))
+        fault = None if self._stopping else recording.fault
+        self._report_recording(m.Reading(time_s, fault=fault, gaps_s=recording.gaps_s))
+
+    def _report_recording(self, reading: m.Reading) -> None:
+        if self._recorder:  # a later worker will not make the pictures of what has been reported
+            self._recorder.wait_until_made()
+        self._send_progress(reading)
 
     def _watch_live(self, source: LiveSource) -> None:
         spec, start, learner = self._spec, self._start, self._learner

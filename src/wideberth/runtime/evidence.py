@@ -189,9 +189,9 @@ class Recorder:
     def _make(
         self, make: Callable[[], bytes], message: Callable[[bytes | None], Snapshot | Clip], queue: str
     ) -> Future | None:
+        if not self._spec.is_live:  # a recording can wait, so none of its pictures is ever given up
+            self.wait_until_made()
         made = self._encoder.submit(make, lambda data: self._deliver(message(data)), queue)
-        if made and not self._spec.is_live:  # a recording can wait, so none of its pictures is ever given up
-            made.result()
         self._unmade = [future for future in (*self._unmade, made) if future and not future.done()]
         return made
 

@@ -56,6 +56,8 @@ class Summary:
     """Whether a recording was watched to its end. None for a live camera."""
     fault: str | None
     watched_s: float = 0.0
+    gaps_s: float = 0.0
+    """Of `watched_s`, between a recording's files."""
     frames: int = 0
     looks: int = 0
     skipped: int = 0
@@ -65,6 +67,10 @@ class Summary:
     restarts: int = 0
     """How often its worker was lost."""
     events: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def footage_s(self) -> float:
+        return self.watched_s - self.gaps_s
 
 
 class Outages:
@@ -212,7 +218,7 @@ class CameraHandle:
     def renamed(self, progress: m.Progress) -> m.Progress:
         """With the names that the camera, its zones and its lines have now. An edit may overtake a message."""
         with self._lock:
-            if progress.revision == self._revision and not progress.events:
+            if progress.revision == self._revision and all(event.camera == self.name for event in progress.events):
                 return progress
             steps = [renames for revision, renames in self._renames if revision > progress.revision]
             camera, revision = self.name, self._revision
@@ -321,7 +327,7 @@ class CameraHandle:
         summary.skipped += progress.skipped
         summary.connections += progress.connections
         if progress.frames:
-            summary.watched_s = max(summary.watched_s, reading.time_s)
+            summary.watched_s, summary.gaps_s = max(summary.watched_s, reading.time_s), reading.gaps_s
             summary.overloaded_s += now_s - self._heard_s if reading.overloaded else 0.0
         ids = (track.id + 1 for _, seen in progress.observations for track in seen.tracks)
         self._next_id = max([self._next_id, *ids])

@@ -128,6 +128,8 @@ class Reading:
     missed_share: float = 0.0
     overloaded: bool = False
     clip_fault: str | None = None
+    gaps_s: float = 0.0
+    """Of `time_s`, between a recording's files."""
     lessons: int = 0
     """How many "not a person" lessons are in force."""
 

@@ -112,7 +112,7 @@ class Run(Iterator[Event]):
     @property
     def watched_s(self) -> float:
         """Of video, apart from what an earlier run had finished."""
-        return sum(camera.summary.watched_s for camera in self.cameras.values() if camera.has_stopped.is_set())
+        return sum(camera.summary.footage_s for camera in self.cameras.values() if camera.has_stopped.is_set())
 
     def __next__(self) -> Event:
         try:

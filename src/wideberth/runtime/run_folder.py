@@ -62,7 +62,7 @@ class RunFolder:
             raise InputError(f"{path} already holds results; choose another --out, or add --overwrite to replace them")
         for camera in cameras:
             if kept and (old := kept.get(camera.name)):
-                camera.summary = Summary(**{key: old[key] for key in vars(camera.summary)})
+                camera.summary = Summary(**{key: old[key] for key in vars(camera.summary).keys() & old})
                 camera.summary.events = Counter(old["events"])
         try:
             path.mkdir(parents=True, exist_ok=True)
@@ -77,19 +77,20 @@ class RunFolder:
             raise InputError(f"{path}: cannot hold the results: {error.strerror}") from None
 
     def write(self, camera: CameraHandle, output: Output) -> None:
-        rows_path, video = self._files_of(camera.name)
         self._incidents.write(camera, output)
         if isinstance(output, Progress):
             if camera.spec.every_frame and output.frames:
+                rows_path = self._files_of(camera.name)[0]
                 rows_path.parent.mkdir(exist_ok=True)
                 with rows_path.open("a", encoding="utf-8") as rows:
                     rows.writelines(row for number, seen in output.observations for row in _mot_rows(number, seen))
-            self._events.writelines(event.to_json() + "\n" for event in output.events)
+            self._events.write("".join(event.to_json() + "\n" for event in output.events))
             if output.observations:
                 self._track_logs.write(camera, output)
             if time.monotonic() >= self._trim_at_s:
                 self._trim_live()
         elif isinstance(output, VideoPiece):  # they come in order, and start again if their worker is lost
+            video = video_path(self._path, camera.name)
             video.parent.mkdir(exist_ok=True)
             with video.open("ab" if output.offset else "wb") as file:
                 file.write(output.data)

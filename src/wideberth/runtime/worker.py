@@ -27,21 +27,24 @@ class Turns:
     """A semaphore that serves its callers in order of arrival. Python's own lets the thread that left go in again."""
 
     def __init__(self) -> None:
-        self._at_once, self._inside = 1, 0
+        self.at_once, self._inside = 1, 0
         self._waiting: deque[threading.Event] = deque()
         self._lock = threading.Lock()
 
     def resize(self, at_once: int) -> None:
         with self._lock:
-            self._at_once = at_once
+            self.at_once = at_once
             self._admit()
 
     @contextmanager
     def take(self, while_waiting: Callable[[], None]) -> Iterator[None]:
+        admitted = None
         with self._lock:
-            self._waiting.append(admitted := threading.Event())
-            self._admit()
-        while not admitted.wait(REPORT_EVERY_S):
+            if self._inside < self.at_once:  # nobody waits while there is room
+                self._inside += 1
+            else:
+                self._waiting.append(admitted := threading.Event())
+        while admitted and not admitted.wait(REPORT_EVERY_S):
             while_waiting()
         try:
             yield
@@ -51,7 +54,7 @@ class Turns:
                 self._admit()
 
     def _admit(self) -> None:
-        while self._waiting and self._inside < self._at_once:
+        while self._waiting and self._inside < self.at_once:
             self._inside += 1
             self._waiting.popleft().set()
 
@@ -62,7 +65,9 @@ class Worker:
         self._cameras: dict[int, CameraWorker] = {}
         self._turns = Turns()
         # One thread renders for all viewers, so that they never take more than one core from the watching.
-        self._shared = Shared(self._turns.take, MediaEncoder(), ThreadPoolExecutor(1, "preview"), is_remote)
+        self._shared = Shared(
+            self._turns.take, self._cores_each, MediaEncoder(), ThreadPoolExecutor(1, "preview"), is_remote
+        )
         self._beat()
         if owns_process:
             log = logging.getLogger("wideberth")
@@ -84,6 +89,9 @@ class Worker:
     def close(self) -> None:
         for camera in list(self._cameras.values()):
             camera.send(Stop())
+
+    def _cores_each(self) -> int:
+        return max(self._turns.at_once // len(self._cameras), 1)
 
     def _run(self, number: int) -> None:
         ended = Ended()

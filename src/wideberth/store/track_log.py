@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from datetime import datetime, timedelta
 from itertools import islice, repeat
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ STEPS_PER_UNIT = {"xyxy": 20, "velocity_px_s": 20, "speed_error_px_s": 10, "labe
 """Numbers are kept as whole steps: thousandths, unless listed here."""
 DEFAULTS = {field.name: field.default for field in fields(Track)}
 """A new field of Track is logged without more ado, and takes its default in older logs."""
+_fields_of = attrgetter(*DEFAULTS)
 DERIVED = ("metres",)
 """Left out, since a replay may have another calibration."""
 
@@ -147,9 +149,8 @@ def _encode(looks: list[Observation], size_px: tuple[int, int]) -> dict[str, Any
     """By column, since like values side by side pack well."""
     tracks, first = [track for seen in looks for track in seen.tracks], looks[0]
     columns: dict[str, Any] = {}
-    for name, default in DEFAULTS.items():
-        values = [getattr(track, name) for track in tracks]
-        if name in DERIVED or all(value == default for value in values):
+    for (name, default), values in zip(DEFAULTS.items(), zip(*map(_fields_of, tracks), strict=True), strict=False):
+        if name in DERIVED or values.count(default) == len(values):
             continue
         if name == "xyxy" or isinstance(default, float | tuple):
             steps = STEPS_PER_UNIT.get(name, 1000)

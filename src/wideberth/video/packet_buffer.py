@@ -66,6 +66,8 @@ class PacketBuffer:
         self.keep_s = keep_s
         self.hold_from_s = math.inf
         """Nothing after this moment is dropped, within the limit on bytes."""
+        self.played_s = math.inf
+        """How far a recording has been watched. Its decoder reads further, and `keep_s` counts back from here."""
         self._groups: deque[list[Chunk]] = deque()
         """Each begins with a keyframe."""
         self._bytes, self._lock = 0, threading.Lock()
@@ -81,7 +83,7 @@ class PacketBuffer:
                 return
             groups[-1].append(chunk)
             self._bytes += len(chunk.data)
-            from_s = min(chunk.arrived_s - self.keep_s, self.hold_from_s)
+            from_s = min(min(chunk.arrived_s, self.played_s) - self.keep_s, self.hold_from_s)
             while self._bytes > MAX_BYTES or (len(groups) > 1 and groups[1][0].arrived_s <= from_s):
                 self._bytes -= sum(len(old.data) for old in groups.popleft())
 

@@ -27,6 +27,8 @@ MAX_STATED_FPS = 240
 MAX_MISSING_S = 0.5
 FIRST_CREDIBLE_YEAR = 2005
 """A recorder whose clock was never set starts in 1970 or 2000."""
+THREADS_PER_CORE, MAX_THREADS = 3, 8
+"""Each of FFmpeg's threads decodes one frame ahead, and enough of them keep a core busy while the detector looks."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class Recording(ABC):
     """Once all frames have been read: what was wrong with it, such as an early end."""
     tape: PacketBuffer | None = None
     """If set, `frames` feeds it, with the recording's own seconds as arrival times. A folder of frames does not."""
+    cores = 1
+    """With more than one, `frames` decodes ahead on the others. The pictures are the same."""
+    gaps_s = 0.0
+    """The time between its files, as far as it has been read."""
 
     def __init__(self, path: Path, reading: Reading | None) -> None:
         self.path, self._reading = path, reading or Reading()
@@ -100,9 +106,9 @@ class VideoFile(Recording):
         self.size_px = first.size_px
 
     def frames(self) -> Iterator[Frame]:
-        return self.frames_from(0.0, self.tape)
+        return self.frames_from(0.0, self.tape, self.cores)
 
-    def frames_from(self, offset_s: float, tape: PacketBuffer | None) -> Iterator[Frame]:
+    def frames_from(self, offset_s: float, tape: PacketBuffer | None, cores: int) -> Iterator[Frame]:
         """`offset_s` is added to the times on the tape."""
         self.fault = None
         try:
@@ -113,13 +119,18 @@ class VideoFile(Recording):
             raise InputError(f"{self.path}: not a video, or one whose index was never written") from None
         with container:
             stream = self._video_stream(container)
+            if cores > self._reading.threads and not self._reading.device:
+                stream.codec_context.thread_count = min(THREADS_PER_CORE * cores, MAX_THREADS)
             clock = StreamClock(float(1 / stream.average_rate) if stream.average_rate else FIRST_INTERVAL_S)
             converter, aspect = Converter(self._reading.layout), pixel_aspect(stream)
             packets: Iterator[av.Packet] = container.demux(stream)
             if tape:
+                tape.played_s = offset_s
                 packets = self._taped(packets, Encoding(stream, self._reading.layout), tape, clock, offset_s)
             for number, picture in enumerate(self._decode(stream, packets), 1):
                 time_s = clock.tick(number / self.raw_fps if self.raw_fps else picture.time)
+                if tape:
+                    tape.played_s = offset_s + time_s
                 yield converter.frame(picture, aspect, number, time_s, self._time(time_s))
             self.end_s = (clock.time_s or 0.0) + clock.interval_s
             if self.duration_s and self.duration_s - self.end_s > MAX_MISSING_S:
@@ -183,11 +194,13 @@ class VideoFile(Recording):
             yield packet
 
     def _decode(self, stream: av.VideoStream, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
-        damaged = 0
+        damaged, file_bytes = 0, stream.container.size
         try:
             for packet in packets:
                 try:
-                    yield from stream.decode(packet)
+                    # A last packet that is cut short would fail, and take the frames that are decoded ahead with it.
+                    if not (packet.is_corrupt and (packet.pos or 0) + packet.size >= file_bytes > 0):
+                        yield from stream.decode(packet)
                     damaged += packet.is_corrupt
                 except av.FFmpegError:
                     damaged += 1  # decoding picks up again at the next keyframe

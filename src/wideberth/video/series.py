@@ -78,11 +78,12 @@ class VideoSeries(Recording):
                 self.duration_s = _joined_s(start_s, self.duration_s) + (file.duration_s or 0.0)
 
     def frames(self) -> Iterator[Frame]:
-        faults, number, end_s = list(self._unread), 0, 0.0
+        faults, number, end_s, self.gaps_s = list(self._unread), 0, 0.0, 0.0
         for file, start_s in self._parts:
             offset_s = _joined_s(start_s, end_s)
+            self.gaps_s += max(offset_s - end_s, 0.0)
             try:
-                for frame in file.frames_from(offset_s, self.tape):
+                for frame in file.frames_from(offset_s, self.tape, self.cores):
                     # A recorder that starts each file with the last seconds of the one before shows those once.
                     if (time_s := offset_s + frame.time_s) >= end_s - 1e-3:
                         number += 1
