@@ -10,6 +10,7 @@ from torch.nn import functional
 from wideberth.core.errors import InputError
 from wideberth.workshop.models.base import Network
 from wideberth.workshop.models.overlap import giou
+from wideberth.workshop.models.yolov2 import YoloV2
 
 WEIGHT = 12.0
 RIDGE = 0.02
@@ -18,21 +19,27 @@ BOX_SCORE, BOX_WEIGHT = 0.1, 2.5
 
 class Distillation:
     def __init__(self, student: Network, teacher: Network, imitate: float) -> None:
-        if not (student.taps and teacher.taps):
-            raise InputError("teacher: only berth and yolov5 models can teach, or learn from a teacher")
+        if not (student.taps and teacher.taps and all(teacher.taps)):
+            raise InputError("teacher: only berth and yolov5 models can teach, and only they and yolov2 can learn")
         self._teacher = teacher.eval().requires_grad_(False)
-        if imitate and _answer_shape(student) != _answer_shape(teacher):
+        compared = slice(-1, None) if isinstance(student, YoloV2) and student.shared else slice(None)
+        if imitate and _answer_shape(student)[compared] != _answer_shape(teacher)[compared]:
             raise InputError("imitate: the teacher must have the same architecture and classes")
         self._student, self._imitate = student, imitate
         self._learnt, self._taught = _tap(student), _tap(teacher)
 
     def losses(self, images: Tensor, raw: Any) -> dict[str, Tensor]:
         """`raw` is what the student has just made of `images`."""
-        with torch.no_grad():
+        # The tiny model costs less than its teacher, and is too coarse to mind a teacher that rounds as it does.
+        is_rough = isinstance(self._student, YoloV2) and raw.dtype == torch.bfloat16
+        with torch.no_grad(), torch.autocast(images.device.type, torch.bfloat16, enabled=is_rough):
             taught = self._teacher(images)
-        pairs = zip(self._learnt.values(), self._taught.values(), strict=True)
+        names = zip(self._student.taps, self._teacher.taps, strict=True)
+        pairs = [(self._learnt[learnt], self._taught[taught]) for learnt, taught in names if learnt]
         losses = {"teacher": WEIGHT * torch.stack([_unexplained_share(*pair) for pair in pairs]).mean()}
-        if self._imitate:
+        if self._imitate and isinstance(self._student, YoloV2):
+            losses["imitation"] = self._imitate * self._student.imitation(raw, *self._teacher.decode(taught))
+        elif self._imitate:
             disagreement = _disagreement(*self._student.decode(raw), *self._teacher.decode(taught))
             losses["imitation"] = self._imitate * disagreement
         return losses
@@ -56,7 +63,7 @@ def _disagreement(boxes: Tensor, scores: Tensor, taught_boxes: Tensor, taught_sc
 def _tap(network: Network) -> dict[str, Tensor]:
     """The latest output of each of the network's taps."""
     outputs = dict.fromkeys(network.taps, torch.empty(0))
-    for name in network.taps:
+    for name in filter(None, network.taps):
         network.get_submodule(name).register_forward_hook(lambda _, __, out, name=name: outputs.update({name: out}))
     return outputs
 
