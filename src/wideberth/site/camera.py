@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Literal
 
 from pydantic import (
+    AfterValidator,
     AwareDatetime,
     BeforeValidator,
     Field,
@@ -11,6 +12,7 @@ from pydantic import (
 )
 
 from wideberth.core.documents import Section
+from wideberth.core.errors import InputError
 from wideberth.core.track import VEHICLE
 from wideberth.geometry.ground import GroundPlane
 from wideberth.site.rules import Distancing, Line, NearMiss, Zone
@@ -53,8 +55,30 @@ def _switch(value: object) -> object:
     return {"true": {}, "false": None}.get(value, value) if isinstance(value, str) else value
 
 
+def _check_address(address: str) -> str:
+    found = re.fullmatch(
+        r"([a-zA-Z\d][\w-]{0,62}(\.[\w-]{1,63})*\.?|\[[\da-fA-F:]+\])(:(?P<port>\d{1,5}))?", address, re.ASCII
+    )
+    if not (found and 0 < int(found["port"] or 1) <= 65535):
+        raise ValueError("give the board's host and perhaps its port, as in 192.168.2.99:8470")
+    return address
+
+
+def check_token(token: str) -> str:
+    if not re.fullmatch(r"[!-~]{16,200}", token := token.strip()):
+        raise InputError("the board's token is the one line of its token.txt: 16 to 200 characters without spaces")
+    return token
+
+
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 Side = Annotated[int, Field(gt=0, le=MAX_SIDE_PX)]
+
+
+class Board(Section):
+    address: Annotated[str, AfterValidator(_check_address)]
+    token: str = Field(min_length=1, repr=False)
+    """As written, with its variables not filled in."""
+    passes_per_s: float | None = Field(None, ge=1)
 
 
 class Camera(Section):
@@ -69,6 +93,7 @@ class Camera(Section):
     start_time: Annotated[AwareDatetime, BeforeValidator(_refuse_number)] | None = None
     time_zone: TimeZone | None = None
     model: str = "person"
+    board: Board | None = None
     frame_size: tuple[Side, Side] | None = None
     smallest_person_px: float | None = Field(None, ge=8)
     ground: GroundPoints | None = None
@@ -93,6 +118,8 @@ class Camera(Section):
                     f"`{key}` measures metres, so it needs `ground` or `ground_rectangle`; "
                     "`wideberth calibrate` can find them"
                 )
+        if bool(self.board) != self.model.lower().endswith(".json"):
+            raise ValueError("`board` goes with a `model` that names the accelerator.json of the board's project")
         if self.privacy_masks and not self.frame_size:
             raise ValueError("`privacy_masks` need `frame_size`, or a change of resolution would uncover the place")
         return self

@@ -67,7 +67,8 @@ class Passes:
 
     def begin_round(self, scans: list[Region]) -> None:
         self._waiting.extend(scans)
-        self._each_look = math.ceil(len(scans) / ROUND_LOOKS)
+        # The first comes at once, since until then nothing can be called clear.
+        self._each_look = math.ceil(len(scans) / ROUND_LOOKS) if self._each_look else len(scans)
 
     def next_scans(self, *, whole: bool) -> list[Region]:
         """This look's part of the round. If the whole picture is among them, it comes first."""

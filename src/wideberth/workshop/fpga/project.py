@@ -17,6 +17,7 @@ from wideberth.core.errors import InputError
 from wideberth.core.files import write_atomically
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import read_picture
+from wideberth.perception.detect.board import Description, answer_sha256, check_tile
 from wideberth.perception.detect.detector import letterbox
 from wideberth.workshop.folders import claim_folder
 from wideberth.workshop.fpga import board
@@ -28,7 +29,7 @@ from wideberth.workshop.models.fixed_point import fixed_point_layers
 from wideberth.workshop.training.checkpoint import load_network
 
 CHECKED_PICTURES = 4
-SUMMARY_FILE = "estimate.json"
+SUMMARY_FILE, DESCRIPTION_FILE = "estimate.json", "accelerator.json"
 
 
 @dataclass(frozen=True)
@@ -61,14 +62,12 @@ def export_project(weights: Path, folder: Path, pictures: Sequence[Path] = ()) -
     description, stored = describe(network, card), TypeAdapter(Summary)
     side_px, layers = description.side_px, fixed_point_layers(network)
     frames = [Frame.from_pixels(1, 0.0, read_picture(path)) for path in pictures[:CHECKED_PICTURES]]
-    noise = np.random.default_rng(0).integers(0, 256, (1, side_px, side_px, 3), np.uint8)
-    pixels = np.concatenate([noise, *(letterbox(frame, None, card.preprocessing)[0] for frame in frames)])
-    claim_folder(folder, {"weights": hashlib.sha256(weights.read_bytes()).hexdigest()})
+    pixels = np.concatenate([check_tile(side_px), *(letterbox(frame, None, card.preprocessing)[0] for frame in frames)])
+    claim_folder(folder, {"weights": hashlib.sha256(weights.read_bytes()).hexdigest(), "version": description.version})
     if (folder / SUMMARY_FILE).exists():  # it is written last, and the project may have been edited since
         return stored.validate_json((folder / SUMMARY_FILE).read_bytes())
     plan = estimate(layers, side_px)
-    with torch.no_grad():
-        expected = network(to_images(torch.from_numpy(pixels))).permute(0, 2, 3, 1).numpy()
+    expected = _answers(network, pixels)
     # Built elsewhere, since hls4ml also deletes and writes an archive beside its folder.
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(scratch, "project")
@@ -77,18 +76,31 @@ def export_project(weights: Path, folder: Path, pictures: Sequence[Path] = ()) -
             raise InputError(f"export refused: the C++ simulation differs from the quantized model by up to {gap:g}")
         shutil.copytree(project, folder, ignore=shutil.ignore_patterns("*.so"), dirs_exist_ok=True)
     shutil.copyfile(board.__file__, folder / "board.py")
-    write_atomically(folder / board.DESCRIPTION_FILE, description.model_dump_json(indent=1).encode())
+    write_atomically(folder / DESCRIPTION_FILE, description.model_dump_json(indent=1).encode())
     summary = Summary(plan, expected.size)
     write_atomically(folder / SUMMARY_FILE, stored.dump_json(summary, indent=1))
     return summary
 
 
-def describe(network: yolov2.YoloV2, card: ModelCard) -> board.Description:
+def describe(network: yolov2.YoloV2, card: ModelCard) -> Description:
+    """Its card's budget is no more than the estimate allows."""
     assert network.fixed_size_px is not None
-    return board.Description(
+    side_px, card = network.fixed_size_px[0], card.model_copy(deep=True)
+    estimated_per_s = max(int(estimate(fixed_point_layers(network), side_px).frames_per_s), 1)
+    card.preprocessing.passes_per_s = min(card.preprocessing.passes_per_s or estimated_per_s, estimated_per_s)
+    cells = side_px // yolov2.CELL_PX
+    return Description(
         card=card,
-        side_px=network.fixed_size_px[0],
-        cell_px=yolov2.CELL_PX,
+        side_px=side_px,
+        output_shape=(cells, cells, len(network.anchors_px), 5 + network.classes),
         anchors_px=network.anchors_px.tolist(),
+        span_cells=network.span_cells,
         max_log_ratio=yolov2.MAX_LOG_RATIO,
+        check_sha256=answer_sha256(_answers(network, check_tile(side_px))),
     )
+
+
+@torch.no_grad()
+def _answers(network: yolov2.YoloV2, pixels: np.ndarray) -> np.ndarray:
+    """The last layer's values, channels last."""
+    return np.asarray(network(to_images(torch.tensor(pixels))).permute(0, 2, 3, 1))
