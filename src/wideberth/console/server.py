@@ -1,5 +1,6 @@
 """Serving the console until a signal says to stop."""
 
+import logging
 import signal
 import socket
 from collections.abc import Iterator, Sequence
@@ -45,6 +46,11 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """An idle TLS client never answers the goodbye. Giving up on it cuts no request short, and is no fault."""
+    return not record.getMessage().startswith("Cancel 0 running task")
+
+
 class ConsoleServer:
     def __init__(self, service: Service, access: Access, listener: socket.socket, reach: Reach | None = None) -> None:
         reach = reach or Reach(Hosts("127.0.0.1"))
@@ -61,6 +67,7 @@ class ConsoleServer:
             ws="none",
             timeout_graceful_shutdown=3,
         )
+        logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
         self._server = uvicorn.Server(config)
         self._server.capture_signals = nullcontext  # type: ignore[method-assign,assignment]  # they are ours
 

@@ -36,10 +36,11 @@ class Piece:
 
 
 def with_only(camera: Camera, name: str, shape: Zone | Line, drawn_px: tuple[int, int]) -> Camera:
-    """The camera with its masks and its calibration, and this as its one rule. A zone keeps its saved schedule."""
+    """The camera with its masks, and this as its one rule. A zone keeps its saved schedule."""
     if camera.frame_size not in (None, drawn_px):
         raise InputError("the picture's size has changed since the camera's shapes were drawn; save them first")
     rules: dict[str, object] = {"zones": {}, "lines": {}, "distancing": None, "near_miss": None}
+    rules |= {"ground": None, "ground_rectangle": None}  # neither kind of rule needs metres, and they are slow
     if isinstance(shape, Zone) and name in camera.zones and "schedule" not in shape.model_fields_set:
         shape = shape.model_copy(update={"schedule": camera.zones[name].schedule})
     rules["zones" if isinstance(shape, Zone) else "lines"] = {name: shape}

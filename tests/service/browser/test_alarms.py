@@ -142,6 +142,25 @@ def test_one_undo_takes_back_the_verdict_the_mask_and_the_feedback_picture(site,
     expect(phone.locator("#alarms")).to_be_visible()
 
 
+def test_a_camera_shows_its_lessons_and_an_administrator_makes_it_forget(site, add_camera, phone, monkeypatch):
+    monkeypatch.setattr("wideberth.perception.perception.bundled_second_look", lambda: None)
+    monkeypatch.setattr(site.service._detectors.detector.card, "second_look", True)
+    gate = add_camera()
+    gate.show(INSIDE)
+    phone.goto(f"{site.api.url}/#/camera/{gate.name}")
+    phone.locator(".attention .incident:has(svg.still)").tap()
+    button(phone, "Not a person").tap()
+    button(phone, "Confirm").tap()
+    expect(phone.locator("#toast")).to_contain_text("The camera has been taught")
+    phone.locator(".lessons .close-up").tap()
+    expect(phone.locator("dialog")).to_contain_text("Marked as not a person")
+    button(phone, "Close").tap()
+    assert fits_the_screen(phone)
+    button(phone, "Forget").tap()
+    expect(phone.locator(".lessons")).to_have_count(0)
+    assert site.service.store.lessons.of(gate.name) == []
+
+
 def test_a_verdict_that_fails_says_so_in_the_dialog_and_overwrites_nothing(site, add_camera, page):
     incident = add_incident(site.service, happening(time.time()))
     page.goto(link_to(site, incident.id))

@@ -34,11 +34,15 @@ function row(lesson, forget) {
     h(
       "div",
       {},
-      h("strong", {}, capital(words(verdict))),
+      h(
+        "div",
+        { class: "row apart" },
+        h("strong", {}, capital(words(verdict))),
+        may("administrator") && actionButton({}, () => forget(lesson), "Forget"),
+      ),
       h("small", {}, `${day(unix_s)}, ${clock(unix_s)}`, by && ` · by ${by}`),
       h("small", {}, `${effect} Kept until ${day(expires_unix_s)}.`),
     ),
-    may("administrator") && actionButton({}, () => forget(lesson), "Forget"),
   );
 }
 

@@ -11,7 +11,7 @@ import { isAboutOnePerson, isOpen, isSameTrack } from "./steps.js";
 import { still } from "./still.js";
 
 const QUICKLY = { withinS: 8 };
-const TEACHES = "This camera will doubt whatever looks just like what is in the box. People there still alarm.";
+const TEACHES = "This camera will doubt whatever looks just like what is in the box, most of all on this spot.";
 
 async function undo(id) {
   await send("DELETE", `/verdicts/${id}`, undefined, {}, QUICKLY);
