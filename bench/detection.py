@@ -25,6 +25,7 @@ from wideberth.core.card import PEOPLE_NAMES
 from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import read_picture
+from wideberth.core.track import VEHICLE
 from wideberth.geometry.boxes import to_xywh
 from wideberth.perception.detect.engines import OpenVino
 from wideberth.perception.detect.foreign import adopt
@@ -33,7 +34,6 @@ from wideberth.video.recording import VideoFile
 COCO_PERSON = SHARED / "data" / "images" / "coco-person"
 MIN_SCORE = 0.01
 PETS_SCALE = 0.5
-COCO_VEHICLES = ("car", "motorcycle", "bus", "truck")
 Labelled = Iterable[tuple[np.ndarray, list[list[float]]]]
 """Pictures, each with its people as x, y, width and height."""
 
@@ -66,14 +66,18 @@ def on_coco(model: str) -> str:
     return precision(truth, [row | {"image_id": ids[row["file_name"]]} for row in people])
 
 
+def look(detector: Detector, rgb: np.ndarray, scale: float | None) -> Detections:
+    frame = Frame.from_pixels(1, 0.0, rgb)
+    return detector.detect(frame, scale, MIN_SCORE) if scale else detector.detect_picture(rgb, MIN_SCORE)
+
+
 def on_pictures(detector: Detector, pictures: Labelled, scale: float | None = None) -> str:
     """As `detect` sees them, or in one pass at `scale`."""
     images, truth, found = [], [], []
     for number, (rgb, people) in enumerate(pictures, 1):
         images.append({"id": number})
         truth += [{"image_id": number, "category_id": 1, "bbox": box, "area": 1, "iscrowd": 0} for box in people]
-        frame = Frame.from_pixels(1, 0.0, rgb)
-        boxes = detector.detect(frame, scale, MIN_SCORE) if scale else detector.detect_picture(rgb, MIN_SCORE)
+        boxes = look(detector, rgb, scale)
         boxes = boxes[detector.is_person[boxes.class_ids]]
         for box, score in zip(to_xywh(boxes.xyxy).tolist(), boxes.scores.tolist(), strict=True):
             found.append({"image_id": number, "bbox": box, "score": score})
@@ -105,17 +109,16 @@ def plant(folder: Path) -> Iterator[tuple[np.ndarray, list[list[float]]]]:
         yield read_picture(folder / image["file_name"]), [list(map(float, row["bbox"])) for row in rows]
 
 
-def on_roads(detector: Detector, folder: Path) -> str:
-    """Vehicles on the cameras that were left out of training, in one pass at 640 pixels, as the peer makes it."""
-    is_vehicle = np.isin(detector.card.classes, ["vehicle", "coco-2", "coco-3", "coco-5", "coco-7", *COCO_VEHICLES])
+def on_roads(detector: Detector, folder: Path, side_px: int | None = None) -> str:
+    """Vehicles on the cameras that were left out of training, as `detect` sees them, or in one pass at `side_px`."""
+    detector = detector.pooling_vehicles
     results = []
     for path in sorted(folder.glob("left-out-*.given.json")):
         labels, found = json.loads(path.read_bytes()), []
         for image in labels["images"]:
-            frame = Frame.from_pixels(1, 0.0, read_picture(folder / image["file_name"]))
-            boxes = detector.detect(frame, 640 / max(frame.size_px), MIN_SCORE)
-            boxes = boxes[is_vehicle[boxes.class_ids]]
-            boxes = detector.merge(Detections(boxes.xyxy, boxes.scores, 0 * boxes.class_ids))
+            rgb = read_picture(folder / image["file_name"])
+            boxes = look(detector, rgb, side_px and side_px / max(rgb.shape))
+            boxes = boxes[boxes.class_ids == detector.card.classes.index(VEHICLE)]
             rows = zip(to_xywh(boxes.xyxy).tolist(), boxes.scores.tolist(), strict=True)
             found += [{"image_id": image["id"], "bbox": box, "score": score} for box, score in rows]
         truth = [row | {"area": 1, "id": row["id"] + 1} for row in labels["annotations"] if row["category_id"] == 1]
@@ -132,6 +135,18 @@ def pets_frame_ms(detector: Detector) -> float:
         detector.detect(Frame.from_pixels(1, 0.0, rgb), PETS_SCALE)
         times_s.append(time.process_time() - started_s)
     return 1000 * float(np.median(times_s))
+
+
+def photograph_ms(detectors: dict[str, Detector]) -> dict[str, float]:
+    """The mean CPU time from a photograph's pixels to its boxes, as in `detect`. They take turns, to share any load."""
+    times_s: dict[str, list[float]] = {who: [] for who in detectors}
+    for path in sorted((COCO_PERSON / "val").iterdir())[:100]:
+        rgb = read_picture(path)
+        for who, detector in detectors.items():
+            started_s = time.process_time()
+            detector.detect_picture(rgb)
+            times_s[who].append(time.process_time() - started_s)
+    return {who: 1000 * float(np.mean(times[1:])) for who, times in times_s.items()}
 
 
 def open_peer(folder: Path) -> Detector:
@@ -153,11 +168,12 @@ def main() -> None:
     detectors = {"ours": Detector.load(arguments.model)}
     if arguments.peer_weights:
         detectors["peer"] = open_peer(arguments.peer_weights)
-    for who, detector in detectors.items():
-        print(who, f"a PETS frame: {pets_frame_ms(detector):.1f} ms", flush=True)
+    for who, time_ms in photograph_ms(detectors).items():
+        print(who, f"a photograph: {time_ms:.1f} ms; a PETS frame: {pets_frame_ms(detectors[who]):.1f} ms", flush=True)
     for who, detector in detectors.items():
         if arguments.roads:
             print(who, "vehicles", on_roads(detector, arguments.roads), flush=True)
+            print(who, "vehicles in one pass", on_roads(detector, arguments.roads, 640), flush=True)
         sets = {name: sequence(name) for name in SEQUENCES}
         if arguments.llvip:
             sets |= {"night": llvip(arguments.llvip, "visible/*/*"), "infrared": llvip(arguments.llvip, "*/infa/*")}

@@ -42,6 +42,8 @@ def test_int8_that_loses_the_boxes_is_refused_with_both_measurements(cli, traine
     outcome = cli("quantize", trained("yolov2"), recipe_file(), "--out", "model.onnx")
     assert outcome.code == 2 and "AP 0.0 against" in outcome.err
     assert not (tmp_path / "model.onnx").exists()
+    outcome = cli("compress", recipe_file(compress={"share": 0}), "--weights", trained("yolov2"))
+    assert outcome.code == 2 and "int8 lost" in outcome.err and "pruning" not in outcome.err
 
 
 def test_int8_slower_than_float_is_refused_with_both_measurements(cli, trained, recipe_file, monkeypatch, tmp_path):
@@ -79,6 +81,7 @@ def test_compress_refuses_a_loss_and_goes_on_when_it_is_allowed(cli, trained, re
     arguments = "compress", recipe, "--weights", trained("berth"), "--out", "out"
     outcome = cli(*arguments)
     assert outcome.code == 2 and "a loss of more than 2.5 points" in outcome.err
+    assert "pruning lost" in outcome.err and "int8 refused" not in outcome.err and "tune_steps" in outcome.err
     assert (tmp_path / "out/report.html").exists() and not (tmp_path / "out/model.onnx").exists()
     outcome = cli(*arguments, "--max-ap50-loss", "100")
     assert outcome.code == 0 and "starting" not in outcome.out
@@ -113,3 +116,23 @@ def test_an_experiment_pretrains_compares_and_reaches_fixed_point(cli, recipe_fi
     )
     (tmp_path / "trial.yaml").write_text(text.replace("name: plain", "name: plain, steps: 9"))
     assert "differ in steps" in cli("experiment", "trial.yaml").err
+
+
+@pytest.mark.slow
+def test_the_bundled_model_is_exported_at_a_fixed_size_into_the_working_folder(cli, tmp_path):
+    assert "multiple of 32" in cli("export", "person", "--size", "100x64").err
+    assert "such as 640x384" in cli("export", "person", "--size", "big").err
+    assert cli("export", "person", "--size", "96 X 64").code == 0
+    graph = onnx.load(tmp_path / "float.onnx").graph
+    shapes = [[side.dim_value for side in port.type.tensor_type.shape.dim] for port in (*graph.input, *graph.output)]
+    assert shapes == [[1, 64, 96, 3], [1, 126, 4], [1, 126, 2]]
+    assert not {node.op_type for node in graph.node} & {"Shape", "Range"}
+    assert Detector.load(tmp_path / "float.onnx").card.preprocessing.fixed_size_px == (96, 64)
+
+
+def test_int8_at_a_fixed_size_keeps_the_boxes(cli, trained, recipe_file, tmp_path):
+    options = "--out", "model.onnx", "--max-ap-loss", "15", "--size", "64"
+    assert cli("quantize", trained("berth"), recipe_file(), *options).code == 0
+    card = Detector.load(tmp_path / "model.onnx").card
+    assert card.preprocessing.fixed_size_px == (64, 64) and card.metrics["ap50"] > 0.9
+    assert "trained for one size, 64x64" in cli("export", trained("yolov2"), "--size", "96", "--out", "a.onnx").err

@@ -7,6 +7,7 @@ import pytest
 from wideberth.core.documents import load_document
 from wideberth.core.errors import InputError
 from wideberth.core.pictures import read_picture
+from wideberth.perception.detect.detector import BUNDLED
 from wideberth.workshop.data.anchors import cluster_anchors
 from wideberth.workshop.data.dataset import Dataset
 from wideberth.workshop.data.split import split_dataset
@@ -59,6 +60,13 @@ def test_a_split_leaves_a_recipe_that_finds_its_pictures(scenes, tmp_path, data_
     assert data_cli("split", scenes, "site", "--classes", "cone", "--to", "voc", "--ratio", "1:0:0").code == 0
     recipe = load_document(Recipe, tmp_path / "site/recipe.yaml")
     assert sum(len(picture.class_ids) for picture in read_source(recipe.train[0], recipe.classes).pictures) == 3
+    assert recipe.start_from == BUNDLED / "person.safetensors" and not recipe.compress.share
+
+
+def test_one_cameras_frames_are_cut_into_stretches_in_counting_order():
+    numbers = np.random.default_rng(0).permutation(200)
+    groups = group_by_video([Path(f"gate_{number}.jpg") for number in numbers], "stretch")
+    assert len(set(groups)) == len(set(zip(groups, numbers // 20, strict=True))) == 10
 
 
 def test_k_means_finds_shapes_whatever_their_size():

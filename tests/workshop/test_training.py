@@ -74,6 +74,36 @@ def test_other_classes_keep_the_pruned_trunk(trained, recipe_for, tmp_path):
     assert network.decode(network(torch.zeros(1, 3, 64, 64)))[1].shape[-1] == 3
 
 
+@pytest.mark.parametrize("architecture", ["berth", "yolov5"])
+@pytest.mark.parametrize(
+    ("classes", "sources"),
+    [(["cone", "person"], [1, 0]), (["cone"], [1]), (["Worker", "cone", "person"], [0, 1, 0]), (["a", "b"], [0, 1])],
+)
+def test_a_class_starts_from_its_namesake_or_its_kind(trained, recipe_for, architecture, classes, sources):
+    start, images = load_network(trained(architecture))[0], example_images(recipe_for())[:2]
+    network = first_network(recipe_for().continuing(trained(architecture), classes=classes), pretrained=False)[0].eval()
+    torch.testing.assert_close(network.decode(network(images))[1], start.decode(start(images))[1][..., sources])
+
+
+def test_a_teacher_of_more_classes_is_imitated_in_the_recipes_own(trained, recipe_for, tmp_path):
+    recipe = recipe_for().continuing(trained("berth"), classes=["cone"], teacher=trained("berth"), imitate=1, steps=1)
+    teacher, images = load_network(trained("berth"))[0], example_images(recipe)[:2]
+    narrowed = Trainer(recipe, tmp_path / "first", "cpu")._distillation._teacher
+    torch.testing.assert_close(narrowed.decode(narrowed(images))[1], teacher.decode(teacher(images))[1][..., 1:])
+    train(recipe, tmp_path / "run")
+    assert read_log(tmp_path / "run")[0]["imitation"] > 0
+
+
+def test_a_recipe_names_the_bundled_weights(tmp_path):
+    text = "name: a\nclasses: [car]\ntrain: [{labels: a}]\nteacher: person.safetensors\nstart_from: "
+    (tmp_path / "a.yaml").write_text(text + "person")
+    recipe = load_document(Recipe, tmp_path / "a.yaml")
+    assert (load_tensors(recipe.start_from)[1].name, recipe.teacher) == ("person", tmp_path / "person.safetensors")
+    (tmp_path / "a.yaml").write_text(text + "road-work")
+    with pytest.raises(InputError, match=r"weights/road-work\.safetensors"):
+        load_document(Recipe, tmp_path / "a.yaml")
+
+
 def test_frozen_parts_stay_and_a_teacher_is_learnt_from(trained, recipe_for, tmp_path):
     recipe = recipe_for("yolov5", steps=10, teacher=trained("berth"), freeze=["backbone.0"], size_px=96)
     trainer = Trainer(recipe, tmp_path, "cpu")

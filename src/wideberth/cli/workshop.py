@@ -1,7 +1,6 @@
 """The commands that need the `train` extra."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +10,7 @@ from wideberth.cli.workshop_compress import compress, experiment
 from wideberth.cli.workshop_data import data
 from wideberth.cli.workshop_options import (
     Device,
+    FixedSize,
     Labels,
     Overwrite,
     Pictures,
@@ -19,6 +19,7 @@ from wideberth.cli.workshop_options import (
     Weights,
     check_new_file,
     load_recipe,
+    parse_size,
     require_extra,
     train_with_progress,
 )
@@ -44,16 +45,47 @@ def evaluate(
     labels: Labels,
     pictures: Pictures = None,
     split: Split = None,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OLD=NEW,...", help="For classes of the labels and of the models. Several may become one."
+        ),
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Measure this one too, on the classes that both have.")
+    ] = None,
 ) -> None:
     """Measure a model on labelled pictures, and print its AP, precision and recall as JSON."""
     require_extra()
-    from wideberth.workshop import evaluate as workshop
-    from wideberth.workshop.data.labels import read_classes
+    from wideberth.workshop.bootstrap import interval
+    from wideberth.workshop.data.labels import read_labels
+    from wideberth.workshop.evaluate import compare, open_detector
 
-    detector = workshop.open_detector(model)
-    dataset = read_classes(labels, pictures, split, detector.card.classes)
-    accuracy = asdict(workshop.evaluate(detector, dataset))
-    print(json.dumps({key: accuracy[key] for key in ("ap", "ap50", "precision", "recall", "ap50_by_class")}, indent=2))
+    new_names = _parse_renames(rename or [])
+    detectors = [open_detector(name) for name in (model, against) if name]
+    results = compare(detectors, read_labels(labels, pictures, split), new_names)
+    keys = "ap", "ap50", "precision", "recall", "ap50_by_class"
+    first, *others = (
+        {key: getattr(it, key) for key in keys} | {"ap50_interval": interval(it.ap50_draws)} for it in results
+    )
+    if others:
+        first["against"] = others[0]
+        first["ap50_gain"] = results[0].ap50 - results[1].ap50
+        first["ap50_gain_interval"] = interval(results[0].ap50_draws, less=results[1].ap50_draws)
+    print(json.dumps(first, indent=2))
+
+
+def _parse_renames(options: list[str]) -> dict[str, str]:
+    from wideberth.workshop.data.dataset import plain_name
+
+    new_names: dict[str, str] = {}
+    for pair in filter(str.strip, (pair for option in options for pair in option.split(","))):
+        old, _, new = map(plain_name, pair.partition("="))
+        if not (old and new):
+            raise InputError(f"--rename {pair}: write OLD=NEW, as in pedestrian=person,worker=person")
+        if new_names.setdefault(old, new) != new:
+            raise InputError(f"--rename: '{old}' is given two names")
+    return new_names
 
 
 def prune(
@@ -70,10 +102,11 @@ def prune(
 ) -> None:
     """Remove the channels with the smallest batch-norm scales. Fine-tune the result through `start_from`."""
     recipe = load_recipe(recipe_file)
+    from wideberth.workshop.bundled_weights import beside_weights
     from wideberth.workshop.pruning.prune import batch_norm_scales, prune_weights
     from wideberth.workshop.training.checkpoint import load_network
 
-    out = out or weights.with_name("pruned.safetensors")
+    out = out or beside_weights(weights, "pruned.safetensors")
     check_new_file(out, ".safetensors", overwrite)
     settings = recipe.sparsity if recipe.sparsity.share else recipe.compress
     settings = settings if share is None else settings.model_copy(update={"share": share})
@@ -89,15 +122,17 @@ def quantize(
     recipe_file: RecipeFile,
     out: Annotated[Path | None, typer.Option(metavar="FILE", show_default="model.onnx beside the weights")] = None,
     max_ap_loss: Annotated[float, typer.Option(min=0, help="Refuse int8 that loses more points of AP.")] = 1.5,
+    size: FixedSize = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Make an int8 model file, calibrated on the recipe's training pictures and checked on its `val`."""
     recipe = load_recipe(recipe_file)
     from wideberth.workshop import quantize as workshop
+    from wideberth.workshop.bundled_weights import beside_weights
 
-    out = out or weights.with_name("model.onnx")
+    out = out or beside_weights(weights, "model.onnx")
     check_new_file(out, ".onnx", overwrite)
-    for precision, measured in workshop.quantize(weights, recipe, out, max_ap_loss / 100).items():
+    for precision, measured in workshop.quantize(weights, recipe, out, max_ap_loss / 100, parse_size(size)).items():
         accuracy = f"AP {100 * measured.accuracy.ap:.1f}  AP50 {100 * measured.accuracy.ap50:.1f}"
         print(f"{precision:<8} {accuracy}  {measured.cost.size_bytes / 1e6:.2f} MB  {measured.cost.latency_ms:.1f} ms")
     print(f"Model: {out}")
@@ -116,16 +151,19 @@ def export(
     pictures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="To check the C++ simulation on.", show_default="noise")
     ] = None,
+    size: FixedSize = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a fixed-point model as an hls4ml project for the Pynq-Z2, or any one-stage model as ONNX."""
     require_extra()
     from wideberth.core.pictures import list_pictures
-    from wideberth.workshop.export import save_onnx, to_onnx
+    from wideberth.workshop.bundled_weights import beside_weights
+    from wideberth.workshop.export import at_fixed_size, save_onnx, to_onnx
     from wideberth.workshop.training.checkpoint import load_network
 
     network, card = load_network(weights)
-    out = out or weights.with_name("float.onnx" if card.precision == "float32" else "pynq-z2")
+    card = at_fixed_size(card, parse_size(size))
+    out = out or beside_weights(weights, "float.onnx" if card.precision == "float32" else "pynq-z2")
     if out.suffix == ".onnx":
         check_new_file(out, ".onnx", overwrite)
         save_onnx(to_onnx(network, card), card, out)

@@ -7,13 +7,22 @@ from typing import Annotated
 
 import typer
 
-from wideberth.cli.workshop_options import Device, RecipeFile, load_recipe, require_extra, train_with_progress
+from wideberth.cli.workshop_options import (
+    Device,
+    RecipeFile,
+    load_recipe,
+    named_weights,
+    require_extra,
+    train_with_progress,
+)
 from wideberth.core.errors import InputError
 
 
 def compress(
     recipe_file: RecipeFile,
-    weights: Annotated[Path | None, typer.Option(metavar="FILE", show_default="train the recipe first")] = None,
+    weights: Annotated[
+        Path | None, typer.Option(metavar="FILE", callback=named_weights, show_default="train the recipe first")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", show_default="runs/NAME-compressed")] = None,
     ratio: Annotated[float | None, typer.Option(min=1, help="Goal: this many times smaller than in float.")] = None,
     size_mb: Annotated[float | None, typer.Option(min=0, help="Goal: a file of at most this size.")] = None,
@@ -24,6 +33,7 @@ def compress(
     """Train, sparsify, prune, fine-tune and quantize, and report each stage. Run it again to go on."""
     recipe = load_recipe(recipe_file)
     _refuse_many_processes()
+    from wideberth.workshop.bundled_weights import find_weights
     from wideberth.workshop.compression.chain import Chain
     from wideberth.workshop.compression.goal import Goal
 
@@ -32,8 +42,11 @@ def compress(
     outcome = chain.run(Goal(ratio, size_mb and size_mb * 1e6, latency_ms), max_ap50_loss / 100)
     print(f"\n{outcome.table.as_text()}\n\nReport: {outcome.report}")
     if outcome.model is None:
-        raise InputError(f"{outcome.verdict}; allow a larger loss, set an easier goal, or raise compress.tune_steps")
+        raise InputError(f"{outcome.verdict}; {outcome.advice}")
     print(f"{outcome.verdict}\nModel: {outcome.model}")
+    if recipe.test and recipe.start_from == find_weights(Path("person")):
+        split = f" --split {recipe.test.split}" * (recipe.test.labels.suffix in (".yaml", ".yml"))
+        print(f"Next: wideberth evaluate {outcome.model} {recipe.test.labels}{split} --against person")
 
 
 def experiment(

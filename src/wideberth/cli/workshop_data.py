@@ -67,7 +67,9 @@ def split(
     out: NewFolder,
     to: Format = "coco",
     ratio: Annotated[str, typer.Option(help="train:val:test.")] = "8:1:1",
-    group_by: Annotated[str, typer.Option(help="What makes one video: auto, name, folder, looks or picture.")] = "auto",
+    group_by: Annotated[
+        str, typer.Option(help="What makes one video: auto, name, folder, looks, stretch or picture.")
+    ] = "auto",
     seed: Annotated[int, typer.Option(min=0)] = 0,
     pictures: Pictures = None,
     classes: Classes = None,

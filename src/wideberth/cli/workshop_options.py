@@ -1,5 +1,6 @@
 """What the workshop's commands share."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,8 +14,19 @@ if TYPE_CHECKING:
 
 TRAIN_MODULES = ("torch", "torchvision", "timm", "torch_pruning", "onnx", "faster_coco_eval", "matplotlib")
 
+
+def named_weights(name: Path | None) -> Path | None:
+    from wideberth.workshop.bundled_weights import find_weights
+
+    return name and find_weights(name)
+
+
 RecipeFile = Annotated[Path, typer.Argument(metavar="RECIPE.yaml", help="See docs/training.md.")]
-Weights = Annotated[Path, typer.Argument(help="A run's weights.safetensors.")]
+Weights = Annotated[Path, typer.Argument(callback=named_weights, help="A run's weights.safetensors, or person.")]
+FixedSize = Annotated[
+    str | None,
+    typer.Option(metavar="WIDTHxHEIGHT", help="Fix the input, as many accelerators need.", show_default="any size"),
+]
 Labels = Annotated[Path, typer.Argument(help="A COCO or CVAT file, a data.yaml, or a folder of VOC or YOLO files.")]
 Pictures = Annotated[Path | None, typer.Option(metavar="DIR", help="The pictures.", show_default="near the labels")]
 Split = Annotated[str | None, typer.Option(help="Of a data.yaml: train, val or test.", show_default="all")]
@@ -34,6 +46,14 @@ def check_new_file(out: Path, suffix: str, overwrite: bool) -> None:
         raise InputError(f"{out}: the name must end in {suffix}")
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists; choose another name, or give --overwrite")
+
+
+def parse_size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (sides := re.fullmatch(r"(\d{1,6})(?:\s*[x\N{MULTIPLICATION SIGN},]\s*(\d{1,6}))?", text.strip().lower())):
+        raise InputError(f"--size {text}: give a width and height such as 640x384, or one side of a square")
+    return int(sides[1]), int(sides[2] or sides[1])
 
 
 def load_recipe(path: Path) -> "Recipe":

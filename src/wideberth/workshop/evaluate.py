@@ -1,22 +1,23 @@
 """A detector against labelled pictures, by COCO's rules."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
 
-from wideberth.core.detections import Detections
-from wideberth.core.errors import InputError
+from wideberth.core.detections import MAX_IOU, Detections
+from wideberth.core.errors import InputError, suggest
 from wideberth.core.pictures import read_picture
-from wideberth.geometry.boxes import areas, intersections, pairwise_iou, to_xywh
+from wideberth.geometry.boxes import areas, intersections, nms, pairwise_iou, to_xywh
 from wideberth.perception.detect.detector import Detector
+from wideberth.workshop.bootstrap import RECALLS, draw_ap50
 from wideberth.workshop.data.dataset import Dataset
 
 MIN_SCORE = 0.01
 CONFUSION_SCORE = 0.25
-RECALLS = np.linspace(0, 1, 101)
 TIMING_BUDGET_S = 2.0
 
 
@@ -34,6 +35,8 @@ class Accuracy:
     """Rows are labelled classes and columns found ones. The last of each is the background."""
     precision_curves: dict[str, list[float]]
     """At IoU 0.5, for recalls from 0 to 1 in hundredths."""
+    ap50_draws: list[float] = field(default_factory=list)
+    """On resampled pictures, for `bootstrap.interval`."""
 
 
 def open_detector(model: str | Path, threads: int = 1) -> Detector:
@@ -51,6 +54,35 @@ def evaluate(detector: Detector, dataset: Dataset) -> Accuracy:
     """`dataset` must be numbered by the detector's classes."""
     found = [detector.detect_picture(read_picture(picture.path), MIN_SCORE) for picture in dataset.pictures]
     return measure_accuracy(dataset, found)
+
+
+def compare(detectors: Sequence[Detector], dataset: Dataset, rename: Mapping[str, str]) -> list[Accuracy]:
+    """Each detector on the classes that all of them and the labels have, once `rename` is applied to every list."""
+    lists = [*(detector.card.classes for detector in detectors), list(dataset.classes)]
+    known = {name for names in lists for name in names}
+    for stranger in sorted(rename.keys() - known):
+        raise InputError(f"--rename: neither the labels nor a model has '{stranger}'; {suggest(stranger, known)}")
+    lists = [[rename.get(name, name) for name in names] for names in lists]
+    classes = [name for name in dict.fromkeys(lists[0]) if all(name in names for names in lists)]
+    if not classes:
+        models = " and of ".join(str(names) for names in lists[:-1])
+        both = " that both models have," * (len(detectors) > 1)
+        raise InputError(
+            f"the labels have the classes {lists[-1]} and none{both} of {models}; match them with --rename OLD=NEW"
+        )
+    dataset, results = dataset.with_classes(classes, rename), []
+    for detector, names in zip(detectors, lists, strict=False):
+        new_ids = np.array([classes.index(name) if name in classes else -1 for name in names])
+        found = (detector.detect_picture(read_picture(picture.path), MIN_SCORE) for picture in dataset.pictures)
+        results.append(measure_accuracy(dataset, [_renumbered(boxes, new_ids) for boxes in found]))
+    return results
+
+
+def _renumbered(found: Detections, new_ids: np.ndarray) -> Detections:
+    """Without the classes whose new id is negative. What was found as both a car and a truck is one vehicle."""
+    found = Detections(found.xyxy, found.scores, new_ids[found.class_ids])[new_ids[found.class_ids] >= 0]
+    is_pooled = np.bincount(new_ids[new_ids >= 0]).max() > 1
+    return found[nms(found.xyxy, found.scores, found.class_ids, MAX_IOU)] if is_pooled else found
 
 
 def measure_accuracy(dataset: Dataset, found: list[Detections]) -> Accuracy:
@@ -73,6 +105,7 @@ def measure_accuracy(dataset: Dataset, found: list[Detections]) -> Accuracy:
         classes=list(dataset.classes),
         confusion=_confusion(dataset, found).tolist(),
         precision_curves={name: curve.round(4).tolist() for name, curve in by_class.items()},
+        ap50_draws=draw_ap50(dataset, found).round(5).tolist(),
     )
 
 

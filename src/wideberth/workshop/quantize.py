@@ -12,7 +12,7 @@ from wideberth.core.pictures import read_picture
 from wideberth.perception.detect.detector import letterbox
 from wideberth.workshop.data.dataset import Dataset
 from wideberth.workshop.evaluate import Accuracy
-from wideberth.workshop.export import save_onnx, to_onnx
+from wideberth.workshop.export import at_fixed_size, save_onnx, to_onnx
 from wideberth.workshop.int8.graph import to_int8
 from wideberth.workshop.measure import Bench, Measurement
 from wideberth.workshop.models.base import Network
@@ -23,10 +23,12 @@ from wideberth.workshop.training.recipe import Recipe
 CALIBRATION_PICTURES = 96
 
 
-def quantize(weights: Path, recipe: Recipe, out: Path, max_ap_loss: float = 0.015) -> dict[str, Measurement]:
+def quantize(
+    weights: Path, recipe: Recipe, out: Path, max_ap_loss: float = 0.015, size_px: tuple[int, int] | None = None
+) -> dict[str, Measurement]:
     """Calibrate on the recipe's training pictures, and write `out` only if int8 holds up on its `val` pictures."""
     network, card = load_network(weights)
-    val = read_val(recipe, card.classes)
+    card, val = at_fixed_size(card, size_px), read_val(recipe, card.classes)
     graph = int8_graph(network, card, recipe)
     before, after = Bench(network, card).measure(val), Bench(network, card, graph).measure(val)
     check_worthwhile(before, after, max_ap_loss)

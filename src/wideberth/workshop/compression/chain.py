@@ -54,6 +54,8 @@ class Outcome:
     model: Path | None
     """None if no candidate met the goal within the allowed loss. `verdict` says why."""
     verdict: str
+    advice: str
+    """What to try if there is no model."""
 
 
 class Chain:
@@ -92,9 +94,10 @@ class Chain:
             share = max(self._share_for(goal, cost, weights, f"plan-{number}"), SHARES[1])
             weights = self._round(weights, share, f" {number}")
             candidates = self._quantize(weights, f" {number}")
-        model, verdict = self._choose(original, candidates, goal, max_ap50_loss)
+        model, verdict, advice = self._choose(original, weights, candidates, goal, max_ap50_loss)
         table = Table(f"Compression of {recipe.name}", "test" if recipe.test else "val", self._stages)
-        return Outcome(table, candidates, write_report(self._folder, table.title, [table], [verdict]), model, verdict)
+        report = write_report(self._folder, table.title, [table], [verdict])
+        return Outcome(table, candidates, report, model, verdict, advice)
 
     def _round(self, weights: Path, share: float, suffix: str) -> Path:
         settings = self._recipe.compress
@@ -158,27 +161,35 @@ class Chain:
         return SHARES[index]
 
     def _choose(
-        self, original: Path, candidates: list[Candidate], goal: Goal, max_ap50_loss: float
-    ) -> tuple[Path | None, str]:
-        """The smallest candidate that passes, judged on `val` even where the report is on `test`."""
-        first = self._stages[0]
+        self, original: Path, slimmed: Path, candidates: list[Candidate], goal: Goal, max_ap50_loss: float
+    ) -> tuple[Path | None, str, str]:
+        """The smallest candidate that passes, judged on `val` even where the report is on `test`.
+
+        `slimmed` is the last stage in float.
+        """
+        first, advice = self._stages[0], ""
         faults: list[str] = []
         before = Bench(*load_network(original)).accuracy(self._val) if self._recipe.test else first.accuracy
         for candidate in reversed(candidates):
             stage, (network, card), graph = candidate.stage, load_network(candidate.weights), onnx.load(candidate.graph)
             after = Bench(network, card, graph).accuracy(self._val) if self._recipe.test else stage.accuracy
             scores = f"mAP50 on val is {100 * after.ap50:.1f} against {100 * before.ap50:.1f} as trained"
-            fault = goal.shortfall(first.cost, stage.cost)
             if before.ap50 - after.ap50 > max_ap50_loss:
-                fault = f"{scores}, a loss of more than {100 * max_ap50_loss:g} points"
+                between = before if slimmed == original else Bench(*load_network(slimmed)).accuracy(self._val)
+                cause, advice = _blame(stage.name, before.ap50, between.ap50, after.ap50)
+                faults.append(f"{cause}: {scores}, a loss of more than {100 * max_ap50_loss:g} points")
             elif not self._recipe.compress.bits and stage.cost.latency_ms > first.cost.latency_ms:
-                fault = f"it takes {stage.cost.latency_ms:.1f} ms against {first.cost.latency_ms:.1f} ms as trained"
-            if not fault:
+                times = f"it takes {stage.cost.latency_ms:.1f} ms against {first.cost.latency_ms:.1f} ms as trained"
+                faults.append(f"{stage.name} refused: {times}")
+                advice = f"`wideberth export {slimmed}` writes it in float"
+            elif shortfall := goal.shortfall(first.cost, stage.cost):
+                faults.append(f"the goal is missed at {stage.name}: {shortfall}")
+                advice = "set an easier goal, or raise compress.rounds"
+            else:
                 card = card if self._recipe.compress.bits else card.model_copy(update={"precision": "int8"})
                 save_onnx(graph, with_metrics(card, before, after), self._folder / MODEL_FILE)
-                return self._folder / MODEL_FILE, "; ".join([*faults, f"{stage.name} accepted: {scores}"])
-            faults.append(f"{stage.name} refused: {fault}")
-        return None, "; ".join(faults)
+                return self._folder / MODEL_FILE, "; ".join([*faults, f"{stage.name} accepted: {scores}"]), ""
+        return None, "; ".join(faults), advice
 
     def _tune(self, name: str, weights: Path, steps: int | None, **changes: Any) -> Path:
         steps = steps or max(self._recipe.steps // 3, 1)
@@ -194,3 +205,17 @@ class Chain:
 
     def _stage_folder(self, name: str) -> Path:
         return self._folder / name.replace(" ", "-")
+
+
+def _blame(quantized: str, trained_ap50: float, pruned_ap50: float, quantized_ap50: float) -> tuple[str, str]:
+    """Which step lost most, and what would help."""
+    by_pruning, by_rounding = 100 * (trained_ap50 - pruned_ap50), 100 * (pruned_ap50 - quantized_ap50)
+    if by_pruning > by_rounding:
+        return (
+            f"pruning lost {by_pruning:.1f} points even after fine-tuning, and {quantized} {by_rounding:.1f}",
+            "raise compress.tune_steps, prune less (compress.share, or an easier goal), or raise --max-ap50-loss",
+        )
+    return (
+        f"{quantized} lost {by_rounding:.1f} points" + f", and pruning {by_pruning:.1f}" * (by_pruning > 0),
+        "add `val` pictures if there are few, raise --max-ap50-loss, or `wideberth export` the weights in float",
+    )

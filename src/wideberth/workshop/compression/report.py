@@ -7,12 +7,26 @@ from html import escape
 from pathlib import Path
 
 from wideberth.core.files import write_atomically
+from wideberth.workshop.bootstrap import interval
 from wideberth.workshop.compression.plots import PLOTS
 from wideberth.workshop.compression.stage import Stage
 
-HEADINGS = ("Stage", "Precision", "Recall", "mAP50", "mAP", "Parameters", "Bytes", "Latency ms", "Training CPU s")
+HEADINGS = (
+    "Stage",
+    "Precision",
+    "Recall",
+    "mAP50",
+    "95% interval",
+    "Against the first",
+    "mAP",
+    "Parameters",
+    "Bytes",
+    "Latency ms",
+    "Training CPU s",
+)
 METHOD = (
-    "Accuracy is in per cent, by COCO's rules; precision and recall are at each class's best F1. Bytes are those of "
+    "Accuracy is in per cent, by COCO's rules; precision and recall are at each class's best F1. The intervals, of "
+    "mAP50 and of its change from the first row, are from resampling runs of neighbouring pictures. Bytes are those of "
     "the ONNX file, or of the weights for fixed-point and two-stage models. Latency is CPU time on one thread of the "
     "machine that made this report, for one picture from pixels to boxes."
 )
@@ -34,9 +48,11 @@ class Table:
         rows: list[tuple[str, ...]] = []
         for stage in self.stages:
             accuracy, cost = stage.accuracy, stage.cost
-            shares = (
+            *shares, ap = (
                 f"{100 * share:.1f}" for share in (accuracy.precision, accuracy.recall, accuracy.ap50, accuracy.ap)
             )
+            change = interval(accuracy.ap50_draws, less=self.stages[0].accuracy.ap50_draws) if rows else None
+            shares += [_points(interval(accuracy.ap50_draws), ".1f"), _points(change, "+.1f"), ap]
             costs = f"{cost.parameters:,}", f"{cost.size_bytes:,}", f"{cost.latency_ms:.2f}"
             rows.append((stage.name, *shares, *costs, f"{stage.training_cpu_s:.0f}"))
         return rows
@@ -66,6 +82,10 @@ def write_report(folder: Path, title: str, tables: Sequence[Table], notes: Seque
     write_atomically(folder / "report.json", json.dumps(document).encode())
     write_atomically(folder / "report.html", "\n".join(parts).encode())
     return folder / "report.html"
+
+
+def _points(bounds: tuple[float, float] | None, form: str) -> str:
+    return " to ".join(format(100 * bound, form) for bound in bounds or ())
 
 
 def _row(tag: str, cells: Sequence[str]) -> str:

@@ -18,7 +18,7 @@ def split_dataset(
     if len(sizes) < len(shares):
         raise InputError(
             f"the pictures seem to come from {len(sizes)} video{'s' * (len(sizes) > 1)}, too few for {len(shares)} "
-            "parts; add pictures from others, or choose another --group-by (`picture` lets a video leak)"
+            "parts; add pictures from others or, for a model of this one camera, give --group-by stretch"
         )
     wanted = np.array(list(shares.values())) * len(groups)
     filled, owners = np.zeros(len(wanted)), np.zeros(len(sizes), int)

@@ -10,9 +10,10 @@ import numpy as np
 from wideberth.core.errors import InputError, suggest
 from wideberth.core.frame import resize
 from wideberth.core.parallel import map_in_order
-from wideberth.core.pictures import read_picture
+from wideberth.core.pictures import counting_order, read_picture
 
-GROUPINGS = ("auto", "name", "folder", "looks", "picture")
+GROUPINGS = ("auto", "name", "folder", "looks", "stretch", "picture")
+STRETCHES = 10
 ROBOFLOW_SUFFIX = re.compile(r"_(jpe?g|png|webp|bmp)\.rf\.[0-9a-z]+$", re.IGNORECASE)
 STILL_CAMERA = re.compile(r"(_?(img|dscn?|dscf|pxl|dji|p|image|photo|picture))?[\d\W_]*", re.IGNORECASE)
 THUMBNAIL_PX = (16, 12)
@@ -28,6 +29,9 @@ def group_by_video(paths: Sequence[Path], grouping: str = "auto") -> np.ndarray:
     keys: Sequence[Hashable] = paths
     if grouping == "folder":
         keys = [path.parent for path in paths]
+    elif grouping == "stretch":
+        places = {path: place for place, path in enumerate(sorted(paths, key=counting_order))}
+        keys = [places[path] * STRETCHES // len(paths) for path in paths]
     elif grouping in ("auto", "name"):
         many_folders = len({path.parent for path in paths}) > 3  # more than an earlier train, val and test
         keys = [_video_name(path, many_folders) for path in paths]

@@ -15,6 +15,19 @@ from wideberth.workshop.data.formats.yolo import NOT_LABELS, write_data_yaml, wr
 from wideberth.workshop.folders import check_empty
 
 WRITERS = {"coco": write_coco, "voc": write_voc, "yolo": write_yolo, "cvat": write_cvat}
+STEPS_PER_PICTURE, MIN_STEPS, MAX_STEPS = 3, 400, 6000
+FINE_TUNING = """
+# A short fine-tuning of the bundled model. More steps give a better one.
+start_from: person
+steps: {steps}
+batch: 16
+size_px: 224
+warmup_steps: 20
+learning_rate: 0.0015
+ema_steps: 50
+augment: {{heights_px: [16, 200]}}
+# It is pruned already. A goal such as --ratio 8 prunes it further.
+compress: {{share: 0, by_loss: true}}"""
 
 
 def write_dataset(dataset: Dataset, folder: Path, label_format: str) -> None:
@@ -40,6 +53,8 @@ def write_splits(parts: Mapping[str, Dataset], folder: Path, label_format: str) 
     lines = [f"name: {json.dumps(folder.resolve().name.lstrip('.') or 'model', ensure_ascii=False)}"]
     lines += [f"classes: {json.dumps(classes, ensure_ascii=False)}", "train:", "  - labels: train"]
     lines += [f"{name}:\n  labels: {name}" for name in parts if name != "train"]
+    steps = min(max(STEPS_PER_PICTURE * len(parts["train"].pictures), MIN_STEPS), MAX_STEPS)
+    lines.append(FINE_TUNING.format(steps=steps))
     write_atomically(folder / "recipe.yaml", "\n".join([*lines, ""]).encode())
     return folder / "recipe.yaml"
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from wideberth.core.documents import RelativePath, Section, beside_document, read_yaml, validate
+from wideberth.workshop.bundled_weights import find_weights
 from wideberth.workshop.data.dataset import plain_name
 
 MAX_EXTENDS = 8
@@ -20,6 +21,7 @@ def _check_folder_name(name: str) -> str:
 
 FolderName = Annotated[str, AfterValidator(_check_folder_name)]
 ClassName = Annotated[str, AfterValidator(plain_name)]
+Weights = Annotated[Path, AfterValidator(find_weights), AfterValidator(beside_document)]
 
 
 class DataSource(Section):
@@ -102,8 +104,8 @@ class Recipe(Section):
     """The class of people that anyone gets who is not clearly of another."""
     architecture: str = "berth"
     options: dict[str, Any] = Field(default_factory=dict)
-    start_from: RelativePath | None = None
-    teacher: RelativePath | None = None
+    start_from: Weights | None = None
+    teacher: Weights | None = None
     imitate: float = Field(0.0, ge=0)
     """The weight of the teacher's own scores and boxes, against 1 for the labels."""
     pretrained: bool = True

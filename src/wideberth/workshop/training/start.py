@@ -4,6 +4,7 @@ from pathlib import Path
 
 from wideberth.core.card import PEOPLE_NAMES, ModelCard, Preprocessing
 from wideberth.core.errors import InputError
+from wideberth.perception.detect.class_names import VEHICLE_NAMES
 from wideberth.workshop.models import build_network
 from wideberth.workshop.models.base import Network
 from wideberth.workshop.models.widths import load_at_own_widths
@@ -57,17 +58,36 @@ def _continued(recipe: Recipe, weights: Path) -> tuple[Network, ModelCard]:
 
 
 def with_classes(start: Network, card: ModelCard, classes: list[str]) -> Network:
-    if len(card.classes) == len(classes):
+    """Each class begins with what was learnt for its namesake or its kind, and otherwise afresh."""
+    sources = _class_sources(card.classes, classes)
+    if sources == list(range(len(card.classes))):
         return start
     network = build_network(card.architecture, len(classes), card.options)
-    unpruned = build_network(card.architecture, len(card.classes), card.options).state_dict()
+    one_more = build_network(card.architecture, len(classes) + 1, card.options).state_dict()
     tensors = start.state_dict()
     for name, fresh in network.state_dict().items():
-        if fresh.shape != unpruned[name].shape:  # it depends on the number of classes, and starts afresh
-            learnt, tensors[name] = tensors[name], fresh[:, : tensors[name].shape[1]] if fresh.ndim > 1 else fresh
-            if (len(learnt), len(fresh)) == (len(card.classes), len(classes)):  # but for the classes that stay
-                for row, kept in enumerate(classes):
-                    if kept in card.classes:
-                        tensors[name][row] = learnt[card.classes.index(kept)]
+        if fresh.shape == one_more[name].shape:
+            continue
+        learnt, per_class = tensors[name], len(one_more[name]) - len(fresh)
+        fresh = fresh[:, : learnt.shape[1]].clone() if fresh.ndim > 1 else fresh
+        if len(fresh) == per_class * len(classes):  # a row for each anchor and class, and nothing else
+            for row, source in enumerate(sources):
+                if source is not None:
+                    fresh[row :: len(classes)] = learnt[source :: len(card.classes)]
+        elif len(fresh) == len(learnt):  # boxes are among its rows, and are worth more than the classes' order
+            continue
+        tensors[name] = fresh
     load_at_own_widths(network, tensors)
     return network
+
+
+def _class_sources(learnt: list[str], classes: list[str]) -> list[int | None]:
+    def source(name: str) -> int | None:
+        kind = next((names for names in (PEOPLE_NAMES, VEHICLE_NAMES) if name.lower() in names), ())
+        alike = (index for index, old in enumerate(learnt) if old.lower() in (name.lower(), *kind))
+        return learnt.index(name) if name in learnt else next(alike, None)
+
+    sources = [source(name) for name in classes]
+    # As many classes under names that say nothing are taken to be the same ones, renamed.
+    is_renamed = len(classes) == len(learnt) and all(source is None for source in sources)
+    return [*range(len(classes))] if is_renamed else sources
