@@ -19,6 +19,7 @@ from wideberth.core.frame import Frame
 from wideberth.core.result import FrameResult
 from wideberth.core.track import RIDER, VEHICLE, WORKER
 from wideberth.drawing.overlay import Overlay
+from wideberth.perception.detect.board import open_board
 from wideberth.perception.detect.detector import Detector
 from wideberth.perception.learning import Learner
 from wideberth.perception.perception import Perception
@@ -56,7 +57,7 @@ class Pipeline:
         """
         self.name, self._next_id, self._learner = name, first_id, learner
         self._camera, self._has_own_model = _as_camera(camera), model is not None
-        self._detector = _as_detector(self._camera.model if model is None else model)
+        self._detector = _as_detector(_model_of(self._camera) if model is None else model)
         check_model_fits(self._camera, self._detector.card)
         self._scene: Scene | None = None
         self._frames, self._time_s, self._after_break = 0, -math.inf, False
@@ -117,7 +118,8 @@ class Pipeline:
         """
         settings, has_own_model = _as_camera(camera), self._has_own_model or detector is not None
         if detector is None:
-            detector = self._detector if has_own_model or settings.model == self._camera.model else settings.model
+            is_same = (settings.model, settings.board) == (self._camera.model, self._camera.board)
+            detector = self._detector if has_own_model or is_same else _model_of(settings)
         detector = _as_detector(detector)
         check_model_fits(settings, detector.card)
         for key in set(renames or ()) - {"zones", "lines"}:
@@ -207,6 +209,10 @@ def _as_camera(camera: Mapping[str, Any] | Camera | None) -> Camera:
     if not isinstance(camera, Mapping | None):
         raise InputError(f"a camera's keys must be a dict, such as {{'zones': ...}}, not a {type(camera).__name__}")
     return validate(Camera, {"source": "frames", **(camera or {})}, Path("camera"))
+
+
+def _model_of(camera: Camera) -> Model:
+    return open_board(camera.board, Path(camera.model).expanduser()) if camera.board else camera.model
 
 
 def _as_detector(model: Model) -> Detector:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from wideberth.core.errors import InputError
+from wideberth.perception.detect.board import open_board
 from wideberth.perception.detect.detector import Detector, find_model
 from wideberth.pipeline.camera import check_model_fits
 from wideberth.site.camera import Camera
@@ -147,7 +148,9 @@ class Detectors:
             return self._model
         path = find_model(self._model) if self._model else find_model(camera.model, folder)
         stamp = file_stamp(path)
-        if path not in self.loaded or self.loaded[path][0] != stamp:
+        if camera.board and not self._model:
+            self.loaded[path] = stamp, open_board(camera.board, path, folder)
+        elif path not in self.loaded or self.loaded[path][0] != stamp:
             self.loaded[path] = stamp, PortableDetector.open(path, self.threads, self._engine)
         return self.loaded[path][1]
 
