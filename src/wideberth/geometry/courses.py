@@ -1,6 +1,6 @@
 """A person and a vehicle that each keep their speed and direction. Shapes broadcast, with x and y last."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,14 @@ class Course:
         """From the person's place and velocity less the vehicle's, and the vehicle's heading, length and width."""
         return cls(turned(offsets_m, -headings), turned(velocities_m_s, -headings), sizes_m / 2)
 
+    def on_bend(self, turns: np.ndarray, driven_m: np.ndarray, speeds_m_s: np.ndarray) -> "Course":
+        """As if the vehicle's way were straight, when it goes on turning as it did over the way just driven."""
+        turns = (turns + np.pi) % (2 * np.pi) - np.pi
+        curvatures = np.where(np.abs(turns) < MIN_TURN, 0, turns / np.maximum(driven_m, 2))
+        # The person moves on meanwhile, so the way to where they meet is longer or shorter than that to the person.
+        way_m = self.offsets_m[..., 0] * speeds_m_s / np.maximum(-self.velocities_m_s[..., 0], 0.5 * speeds_m_s + 1e-9)
+        return replace(self, offsets_m=self.offsets_m - (curvatures * way_m**2 / 2)[..., None] * [0, 1])
+
     def gaps_m(self) -> np.ndarray:
         """From the person's body to the vehicle's side; 0 if they touch."""
         outside = np.maximum(np.abs(self.offsets_m) - self.reaches_m, 0)
@@ -44,12 +52,6 @@ class Course:
         starts_s, ends_s = self.windows_s(margin_m)
         first_s = np.maximum(starts_s.max(-1), 0)
         return np.where(first_s <= np.add(ends_s, [wake_s, 0]).min(-1), first_s, np.inf)
-
-
-def bend_m(turns: np.ndarray, driven_m: np.ndarray, ahead_m: np.ndarray) -> np.ndarray:
-    """How far to one side a vehicle will be, so far ahead, if it goes on turning as it did over the way just driven."""
-    turns = (turns + np.pi) % (2 * np.pi) - np.pi
-    return np.where(np.abs(turns) < MIN_TURN, 0, turns / np.maximum(driven_m, 2) * ahead_m**2 / 2)
 
 
 def turned(vectors_xy: np.ndarray, angles: np.ndarray) -> np.ndarray:

@@ -15,10 +15,11 @@ from wideberth.core.observation import Observation
 from wideberth.core.result import Judgement
 from wideberth.core.track import Point, Track
 from wideberth.geometry.boxes import feet_xy, shares_within
-from wideberth.geometry.courses import TURN_SPAN_S, WAKE_S, Course, bend_m
+from wideberth.geometry.courses import TURN_SPAN_S, WAKE_S, Course
 from wideberth.geometry.pinhole import Pinhole
-from wideberth.rules.encounters import PERSON_SMOOTHING_S, VEHICLE_SMOOTHING_S, Encounter, Path, measure
+from wideberth.rules.encounters import VEHICLE_SMOOTHING_S, Encounter, measure
 from wideberth.rules.footprints import FootprintFilter, as_arrays
+from wideberth.rules.paths import Path
 from wideberth.rules.road import Road
 from wideberth.rules.rule import Renames
 from wideberth.site.rules import NearMiss
@@ -163,7 +164,7 @@ class ConflictRule:
         sure = np.sign(sideways) * np.maximum(np.abs(sideways) - DRIFT_M_S, 0)
         doubt_m = np.minimum(HEADING_ERROR * np.abs(ahead), 0.5)[..., None] * [0, 1]
         turns, driven_m = np.array([self._turn(number, footprint) for number, footprint in moving.items()]).T
-        offsets_m = np.stack([ahead, aside - bend_m(turns, driven_m, ahead)], axis=2)
+        offsets_m = course.on_bend(turns, driven_m, np.hypot(*motions.T)).offsets_m
         narrow = Course(offsets_m, np.stack([closing, sure], axis=2), course.reaches_m)
         left_s, clear_s = _times_left_s(narrow, -doubt_m, settings.ttc_seconds)
         meets = (left_s > 0) & (left_s <= settings.warn_seconds) & (closing < 0)
@@ -235,7 +236,7 @@ class ConflictRule:
             if not overdue and (quiet_s < SETTLE_S or meeting.undecided):
                 continue
             found = self._measure(settings, pair, meeting.since_s)
-            times_s = [found.ttc_s, found.lead_s] if found else []
+            times_s = [*found.ttcs_s, found.lead_s] if found else []
             if found and any(left_s is not None and left_s <= settings.ttc_seconds for left_s in times_s):
                 if not finally_ and self._may_go_on(pair, found, settings, time_s, parted=quiet_s >= SETTLE_S):
                     meeting.undecided, meeting.due_s = True, time_s + SETTLE_S
@@ -262,8 +263,7 @@ class ConflictRule:
             person and vehicle and min(h.times_s[-1] - h.times_s[0] for h in (person, vehicle)) >= MIN_SEEN_S
         ) or self._rides_in(*pair):
             return None
-        places = self._camera.stand(np.array([track.xyxy for track in person.tracks]))[0]
-        walk = Path.through(np.array(person.times_s), places, PERSON_SMOOTHING_S)
+        walk = Path.walked(np.array(person.times_s), np.array([track.xyxy for track in person.tracks]), self._camera)
         centres, motions, headings, _ = as_arrays(list(vehicle.footprints))
         # Until it has clearly moved, a vehicle's heading is a guess.
         moved = motions.any(1)
@@ -293,7 +293,7 @@ class ConflictRule:
             time_s,
             metres=found.place_m,
             distance_m=found.distance_m,
-            ttc_s=found.ttc_s,
+            ttc_s=found.ttc_s(settings.ttc_seconds),
             pet_s=found.pet_s if found.pet_s is not None and found.pet_s <= settings.pet_seconds else None,
             speed_km_h=found.speed_km_h,
             seconds_ago=time_s - found.time_s,

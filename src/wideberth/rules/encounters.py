@@ -6,46 +6,21 @@ Time to collision and post-encroachment time are those of FHWA's Surrogate Safet
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from wideberth.core.footprint import KM_H_PER_M_S
 from wideberth.core.track import Point
-from wideberth.geometry.courses import TURN_SPAN_S, WAKE_S, Course, bend_m
+from wideberth.geometry.courses import TURN_SPAN_S, WAKE_S, Course
+from wideberth.rules.paths import STEP_S, Path
 
-STEP_S = 0.05
-PERSON_LAG_STEPS, VEHICLE_LAG_STEPS = 4, 2
-"""Velocities are taken from a little earlier, since smoothing lets a stop or a swerve show before it began."""
-PERSON_SMOOTHING_S, VEHICLE_SMOOTHING_S = 0.35, 0.3
+VEHICLE_SMOOTHING_S, VEHICLE_LAG_STEPS, BEND_LAG_STEPS = 0.3, 2, 8
+"""Velocities and bends are taken from earlier, since smoothing lets a stop or a swerve show before it began."""
 STANDING_M_S = 0.4
 """Someone who seems slower than this is standing, and their box is jittering."""
 MARGIN_M = 0.15
 """For swinging arms and wing mirrors, and so that the error of a place seldom hides a conflict."""
-MAX_DETOUR_M = 1.0
-"""A vehicle that never came this near the spot at which it pointed was following a bend, and was not bound for it."""
-
-
-@dataclass(frozen=True)
-class Path:
-    times_s: np.ndarray
-    places_m: np.ndarray
-    velocities_m_s: np.ndarray
-
-    @classmethod
-    def through(cls, times_s: np.ndarray, places_m: np.ndarray, smoothing_s: float) -> "Path":
-        """At every multiple of `STEP_S`, by a straight line fitted to the places around it. Gaps are bridged."""
-        grid_s = STEP_S * np.arange(np.ceil(times_s[0] / STEP_S), np.floor(times_s[-1] / STEP_S) + 1)
-        moves_m = np.column_stack([np.interp(grid_s, times_s, column) for column in (places_m - places_m[0]).T])
-        lags_s = STEP_S * np.arange(-round(3 * smoothing_s / STEP_S), round(3 * smoothing_s / STEP_S) + 1)
-        weights = np.exp(-0.5 * (lags_s / smoothing_s) ** 2)
-
-        def sums(values: np.ndarray, power: int) -> np.ndarray:
-            around = sliding_window_view(np.pad(values, [(len(lags_s) // 2,) * 2, (0, 0)]), len(lags_s), axis=0)
-            return np.asarray(around @ (weights * lags_s**power))
-
-        total, first, second = (sums(np.ones((len(grid_s), 1)), power) for power in range(3))
-        level, slope = sums(moves_m, 0), sums(moves_m, 1)
-        velocities = (total * slope - first * level) / (total * second - first**2)
-        return cls(grid_s, places_m[0] + (level - first * velocities) / total, velocities)
+MAX_DETOUR_M, TURNED = 1.0, 0.2
+"""A vehicle that never came this near the spot at which it pointed was following a bend, and was not bound for it.
+Half as near is enough if it had just turned by the second, in radians."""
 
 
 @dataclass(frozen=True)
@@ -57,14 +32,18 @@ class Encounter:
     distance_m: float
     speed_km_h: float
     """The vehicle's highest, in the three seconds up to then."""
-    ttc_s: float | None
-    """The least time to collision; None if they were never on a collision course."""
+    ttcs_s: tuple[float, ...]
+    """The least time to collision, and that with margins, of those that exist."""
     pet_s: float | None
     """The least time between one leaving a spot and the other reaching it; None if their paths never crossed."""
     lead_s: float | None
     """The same, of only those spots where the person was first and the vehicle came on at speed."""
     may_cross: bool
     """Whether, as last seen, the vehicle has yet to pass the person, or the person is walking towards its path."""
+
+    def ttc_s(self, limit_s: float) -> float | None:
+        """Margins keep a conflict from being missed, but make it seem graver, so they count only where they must."""
+        return next((ttc_s for ttc_s in self.ttcs_s if ttc_s <= limit_s), next(iter(self.ttcs_s), None))
 
 
 def measure(
@@ -78,18 +57,18 @@ def measure(
     ours, theirs = (rows[person.times_s[ours] >= since_s] for rows in (ours, theirs))
     if not (speeds[theirs] >= min_speed_m_s).any():
         return None
-    places, velocities = person.places_m[ours], person.velocities_m_s[np.maximum(ours - PERSON_LAG_STEPS, 0)]
+    places, velocities = person.places_m[ours], person.velocities_m_s[ours]
     velocities = velocities * (np.hypot(*velocities.T) >= STANDING_M_S)[:, None]
-    course = Course.between(
-        places - vehicle.places_m[theirs],
-        velocities - vehicle.velocities_m_s[np.maximum(theirs - VEHICLE_LAG_STEPS, 0)],
-        headings[theirs],
-        size_m,
-    )
-    gaps_m, ttcs_s = (
-        course.gaps_m(),
-        np.where(speeds[theirs] >= min_speed_m_s, course.times_to_collision_s(MARGIN_M, WAKE_S), np.inf),
-    )
+    motions = vehicle.velocities_m_s[np.maximum(theirs - VEHICLE_LAG_STEPS, 0)]
+    course = Course.between(places - vehicle.places_m[theirs], velocities - motions, headings[theirs], size_m)
+    gaps_m = course.gaps_m()
+    # One that is on a bend keeps to it.
+    span = round(TURN_SPAN_S / STEP_S)
+    later = np.minimum(np.maximum(theirs - BEND_LAG_STEPS, span), len(headings) - 1)
+    earlier = np.maximum(later - span, 0)
+    driven_m = np.hypot(*(vehicle.places_m[later] - vehicle.places_m[earlier]).T)
+    course = course.on_bend(headings[later] - headings[earlier], driven_m, speeds[theirs])
+    ttcs_s = np.where(speeds[theirs] >= min_speed_m_s, course.times_to_collision_s(MARGIN_M, WAKE_S), np.inf)
 
     def past_vehicle(spots_m: np.ndarray) -> Course:
         offsets_m = spots_m[:, None] - vehicle.places_m
@@ -100,14 +79,13 @@ def measure(
         stopped_short = (spots.offsets_m[:, -1, 0] > 0) & (
             np.abs(spots.offsets_m[:, -1, 1]) < size_m[1] / 2 + MAX_DETOUR_M
         )
-        earlier = np.maximum(theirs[bound] - round(TURN_SPAN_S / STEP_S), 0)
-        driven_m = np.hypot(*(vehicle.places_m[theirs[bound]] - vehicle.places_m[earlier]).T)
-        asides_m = bend_m(headings[theirs[bound]] - headings[earlier], driven_m, course.offsets_m[bound, 0])
-        detours_m = spots.gaps_m().min(1)
-        misled = (detours_m > MAX_DETOUR_M) | ((detours_m > MAX_DETOUR_M / 2) & (np.abs(asides_m) > MAX_DETOUR_M))
+        turned = np.abs(np.sin(headings[theirs[bound]] - headings[np.maximum(theirs[bound] - span, 0)])) > TURNED
+        misled = spots.gaps_m().min(1) > np.where(turned, MAX_DETOUR_M / 2, MAX_DETOUR_M)
         ttcs_s[bound[misled & ~stopped_short]] = np.inf
+    exact_s = course.times_to_collision_s()[np.isfinite(ttcs_s)]
     recent = person.times_s >= since_s
-    shared = past_vehicle(person.places_m[recent]).gaps_m() <= MARGIN_M
+    apart_m = past_vehicle(person.places_m[recent]).gaps_m()
+    shared = apart_m <= (MARGIN_M if apart_m.min() else 0)
     delays_s = vehicle.times_s - person.times_s[recent, None]
     last = Course.between(person.places_m[-1] - vehicle.places_m[-1], person.velocities_m_s[-1], headings[-1], size_m)
     (ahead_m, aside_m), sideways_m_s = last.offsets_m, last.velocities_m_s[1]
@@ -119,7 +97,7 @@ def measure(
         distance_m=float(gaps_m[nearest]),
         speed_km_h=KM_H_PER_M_S
         * float(speeds[(vehicle.times_s > time_s - 3) & (vehicle.times_s <= time_s + STEP_S)].max()),
-        ttc_s=_least(ttcs_s[np.isfinite(ttcs_s)]),
+        ttcs_s=tuple(float(each.min()) for each in (exact_s, ttcs_s) if np.isfinite(each).any()),
         pet_s=_least(np.abs(delays_s[shared])),
         lead_s=_least(delays_s[shared & (delays_s >= 0) & (speeds >= min_speed_m_s)]),
         may_cross=bool(ahead_m > 0 or -np.sign(aside_m) * sideways_m_s > STANDING_M_S),

@@ -21,15 +21,17 @@ SIZE_SPREADS = np.array([0.3, 0.13, 0.25])
 SIZE_COVARIANCE = np.outer(SIZE_SPREADS, SIZE_SPREADS) * [[1, 0.8, 0.5], [0.8, 1, 0.3], [0.5, 0.3, 1]]
 """Of the logarithms of length, width and height, which tend to grow together from a motorcycle to a bus."""
 SIZE_DRIFT = 0.02
-BODY = np.array(
-    [
-        [along * length / 2, across * width / 2, height]
-        for length, width, height in ((0.85, 1.0, 0.0), (1.0, 0.95, 0.5), (0.6, 0.85, 1.0))
-        for along in (-1, 1)
-        for across in (-1, 1)
-    ]
+CORNERS = np.array([[along / 2, across / 2, 1] for along in (-1, 1) for across in (-1, 1)])
+CAR, BOX = (
+    (np.array(levels)[:, None] * CORNERS).reshape(-1, 3)
+    for levels in (
+        [(0.72, 1.0, 0.0), (1.0, 0.95, 0.22), (1.0, 0.95, 0.5), (0.5, 0.85, 1.0)],
+        [(0.72, 1.0, 0.0), (1.0, 1.0, 0.15), (1.0, 1.0, 0.5), (0.95, 1.0, 1.0)],
+    )
 )
-"""Corners at the wheels, the waist and the roof, as shares of the size."""
+"""Corners at the wheels, the bumpers, the waist and the roof, as shares of the size."""
+BOXY_M = (4.8, 7.0)
+"""Between these lengths, a car's shape gives way to a lorry's."""
 ACCELERATIONS_M_S2 = np.array([4.5, 1.2])
 """Along the heading and across it, over a second."""
 EDGE_ERROR, EDGE_ERROR_PX = 0.025, 0.7
@@ -141,7 +143,8 @@ class FootprintFilter:
             body.mean, body.covariance, body.looks = mean, (covariance + covariance.T) / 2, body.looks + 1
 
     def _boxes(self, states: np.ndarray, headings: np.ndarray) -> np.ndarray:
-        corners = np.exp(states[..., None, LOG_SIZE]) * BODY
+        sizes_m = np.exp(states[..., None, LOG_SIZE])
+        corners = sizes_m * (CAR + np.interp(sizes_m[..., :1], BOXY_M, (0, 1)) * (BOX - CAR))
         places = states[..., None, PLACE] + turned(corners, headings[:, None, None])
         pixels = self._camera.project(places, corners[..., 2])
         return np.concatenate([pixels.min(-2), pixels.max(-2)], axis=-1)
