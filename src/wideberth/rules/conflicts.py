@@ -15,9 +15,9 @@ from wideberth.core.observation import Observation
 from wideberth.core.result import Judgement
 from wideberth.core.track import Point, Track
 from wideberth.geometry.boxes import feet_xy, shares_within
-from wideberth.geometry.courses import TURN_SPAN_S, WAKE_S, Course
+from wideberth.geometry.courses import TURN_SPAN_S, WAKE_S, Course, turned
 from wideberth.geometry.pinhole import Pinhole
-from wideberth.rules.encounters import VEHICLE_SMOOTHING_S, Encounter, measure
+from wideberth.rules.encounters import STANDING_M_S, VEHICLE_SMOOTHING_S, Encounter, measure
 from wideberth.rules.footprints import FootprintFilter, as_arrays
 from wideberth.rules.paths import Path
 from wideberth.rules.road import Road
@@ -34,10 +34,9 @@ NEAR_M, WIDE_MARGIN_M, WIDE_HORIZON_S = 4.0, 1.0, 2.0
 SETTLE_S = 1.0
 """They have parted once they have not been closing in for this long."""
 PACE_SPAN_S = 0.7
-DRIFT_M_S = 0.2
-"""So much of a person's speed towards a vehicle's path may be the jitter of their box."""
-HEADING_ERROR = 0.02
-CONFIRM_S = 0.09
+HASTE = 1.25
+"""By how much a pace may be underrated, or quicken."""
+CONFIRM_S = 0.25
 SAME_M, SAME_S, WALKING_M_S = 1.0, 3.0, 1.5
 """Events this near in place and time that share a track are one encounter, in which the other changed its id."""
 SHOWN_S = 3.0
@@ -108,13 +107,13 @@ class ConflictRule:
             events = self._conclude(settings, time_s, finally_=True) if settings else []
             self._forget()
         self._filter = self._filter or FootprintFilter(self._camera, self._size_px)
-        footprints = self._filter.update([track for track in seen.tracks if track.is_vehicle], time_s)
-        # What drives along is a vehicle, even while the detector is still unsure.
-        sure = {track.id for track in seen.vehicles}
-        footprints = {number: f for number, f in footprints.items() if number in sure or f.speed_km_h}
+        # A doubtful one may be a shadow, and raises nothing. It is measured, so that its speed is known once it is sure.
+        vehicles = [track for track in seen.tracks if track.is_vehicle and track.confidence]
+        measured = self._filter.update(vehicles, time_s)
+        footprints = {it.id: measured[it.id] for it in vehicles if it.is_probable and it.id in measured}
         if settings is None:
             return Judgement(footprints=footprints)
-        self._remember(seen, footprints)
+        self._remember(seen, measured)
         moving = {number: f for number, f in footprints.items() if f.speed_km_h >= settings.min_km_h}
         self._road.learn(moving)
         people = [track for track in seen.people if track.id in self._histories and track.metres]
@@ -160,14 +159,16 @@ class ConflictRule:
         wide_s = _times_left_s(course, WIDE_MARGIN_M, settings.ttc_seconds)[0]
         soon = wide_s <= max(settings.ttc_seconds + WIDE_HORIZON_S, settings.warn_seconds)
         closes_in = soon | ((course.gaps_m() < NEAR_M) & (ahead * closing + aside * sideways < 0))
-        # A warning must hold even if the person's drift is jitter and the vehicle points a little to one side.
-        sure = np.sign(sideways) * np.maximum(np.abs(sideways) - DRIFT_M_S, 0)
-        doubt_m = np.minimum(HEADING_ERROR * np.abs(ahead), 0.5)[..., None] * [0, 1]
+        # A slow drift is a box's jitter. Someone who does walk towards the vehicle's path may be there sooner.
+        own = turned(velocities[:, None], -headings)[..., 1]
+        sure = np.where(np.abs(own) < STANDING_M_S, 0, sideways * np.where(own * aside < 0, HASTE, 1))
         turns, driven_m = np.array([self._turn(number, footprint) for number, footprint in moving.items()]).T
         offsets_m = course.on_bend(turns, driven_m, np.hypot(*motions.T)).offsets_m
-        narrow = Course(offsets_m, np.stack([closing, sure], axis=2), course.reaches_m)
-        left_s, clear_s = _times_left_s(narrow, -doubt_m, settings.ttc_seconds)
-        meets = (left_s > 0) & (left_s <= settings.warn_seconds) & (closing < 0)
+        likely = Course(offsets_m, np.stack([closing, sure], axis=2), course.reaches_m)
+        left_s, clear_s = _times_left_s(likely, 0.0, settings.ttc_seconds)
+        meets = (
+            (left_s > 0) & (left_s <= settings.warn_seconds + CONFIRM_S) & (settings.warn_seconds > 0) & (closing < 0)
+        )
         numbers, bound = list(moving), {}
         for row, column in np.argwhere(closes_in | meets).tolist():
             pair = people[row].id, numbers[column]
@@ -306,7 +307,7 @@ class ConflictRule:
         return [event]
 
 
-def _times_left_s(course: Course, margin_m: float | np.ndarray, spare_s: float) -> tuple[np.ndarray, np.ndarray]:
+def _times_left_s(course: Course, margin_m: float, spare_s: float) -> tuple[np.ndarray, np.ndarray]:
     """Until the vehicle reaches the person, or a spot that they will have left less than `spare_s` before; else
     infinite. And until the person is out of its path."""
     starts_s, ends_s = course.windows_s(margin_m)
