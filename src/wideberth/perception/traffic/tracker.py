@@ -174,7 +174,7 @@ class VehicleTracker:
             it = self.vehicles[row]
             if is_own[row, column] and (it.is_moving or not it.boxings):
                 it.seen_s = self.time_s
-                if self.time_s - it.boxed_s > BOXED_S or is_entering[column]:
+                if (it.misses and self.time_s - it.boxed_s > BOXED_S) or not it.boxings or is_entering[column]:
                     self._reshape(it, blobs[column], BLOB_GAIN if it.boxings else FIRST_BLOB_GAIN)
 
     def _tighten(self, foreground: Foreground) -> None:

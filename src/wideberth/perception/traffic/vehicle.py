@@ -11,7 +11,7 @@ MAX_GROWTH = 0.35
 """Of a box, in one step."""
 MOVING_SIZES_S, FAST_SIZES_S = 0.12, 0.8
 VELOCITY_GAIN, GROWTH_GAIN, SCORE_GAIN = 0.7, 0.35, 0.35
-PRIOR_LOG_ODDS, SCORE_LOG_ODDS, TRAVEL_LOG_ODDS, ATTACHED_LOG_ODDS = -4.0, 9.0, 3.4, 0.8
+PRIOR_LOG_ODDS, SCORE_LOG_ODDS, TRAVEL_LOG_ODDS, ATTACHED_LOG_ODDS = -4.0, 9.0, 3.2, 0.8
 """The detector scores a blurred or misty vehicle low, but seldom takes anything else that travels for one."""
 MAX_OUTLINE_WEIGHT = 2.0
 
@@ -108,7 +108,7 @@ class Vehicle:
         if score:
             self.boxed_s, self.seen_s, self.boxings, self.has_changed = time_s, time_s, self.boxings + 1, False
             self.outline_weight = min(self.outline_weight + score, MAX_OUTLINE_WEIGHT)
-        self._best_standing = max(self._best_standing, self.standing)
+        self._best_standing = max(self._best_standing * (1 if score else 0.85), self.standing)
 
     def attach(self) -> None:
         self.is_attached, self._best_standing = True, self.standing
