@@ -107,7 +107,7 @@ class ConflictRule:
             events = self._conclude(settings, time_s, finally_=True) if settings else []
             self._forget()
         self._filter = self._filter or FootprintFilter(self._camera, self._size_px)
-        # A doubtful one may be a shadow, and raises nothing. It is measured, so that its speed is known once it is sure.
+        # A doubtful one may be a shadow, and raises nothing. It is measured, so its speed is known once it is sure.
         vehicles = [track for track in seen.tracks if track.is_vehicle and track.confidence]
         measured = self._filter.update(vehicles, time_s)
         footprints = {it.id: measured[it.id] for it in vehicles if it.is_probable and it.id in measured}
