@@ -1,6 +1,7 @@
 """Finding the people in a frame, when and where the planner says."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -30,12 +31,21 @@ FOLLOWED_IOU = 0.6
 class RegionDetector:
     def __init__(self, scene: Scene, detector: Detector, motion: MotionDetector, background: Background) -> None:
         self._detector, self._motion = detector, motion
-        self._planner = Planner(scene, motion, background, detector.card.preprocessing)
+        self._new_planner = partial(Planner, scene, motion, background, detector.card.preprocessing)
+        self._planner = self._new_planner()
 
     def find(self, frame: Frame, expect: Callable[[float], np.ndarray], pace: Pace) -> Detections | None:
         look = self._planner.plan(frame, expect, pace)
         if look is None:
             return None
+        try:
+            return self._look(frame, look)
+        except Exception:
+            # A new planner scans the very next frame, so none passes for judged until the detector works again.
+            self._planner = self._new_planner()
+            raise
+
+    def _look(self, frame: Frame, look: Look) -> Detections:
         people = self._in_regions(frame, look) if look.regions else Detections.empty()
         if look.scans and len(scanned := self._scan(frame, look.scans)):
             # A region shows its person at a better scale, so a scan only adds those whom no region found.
