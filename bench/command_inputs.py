@@ -1,10 +1,13 @@
-"""Large inputs for bench/commands.py. Each is made once, under runs/."""
+"""Inputs of any size for commands.py and routes.py. Each is made once, under runs/."""
 
 import json
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
 from functools import wraps
 from pathlib import Path
 
@@ -14,11 +17,12 @@ import numpy as np
 import onnx
 import onnx.parser
 import yaml
-from cameras import PETS_FPS, shortened, write_site
 from footage import SHARED, VIDEO, draw_zones
-from service_timeline import fill
+from service_timeline import SPAN_S, fill
 
 from wideberth.core.card import CARD_KEY, ModelCard, Preprocessing
+from wideberth.store.database import Database
+from wideberth.store.track_log import LOG_SUFFIX, TrackLogWriter, log_files, log_folder, read_logs
 
 MADE = Path(__file__).parents[1] / "runs" / "footage" / "commands"
 PETS = VIDEO / "pets09-s2l1"
@@ -52,7 +56,16 @@ def made_once(make: Callable[[Path, int], None]) -> Callable[[int], Path]:
 
 @made_once
 def start_of_pets(folder: Path, frames: int) -> None:
-    write_site(folder, shortened(folder, frames / PETS_FPS).relative_to(folder), 1)
+    shutil.copyfile(PETS / "site.yaml", folder / "site.yaml")
+    cut = ["ffmpeg", "-v", "error", "-i", PETS / "video.mp4", "-frames:v", str(frames), "-c", "copy"]
+    subprocess.run([*cut, folder / "video.mp4"], check=True)
+
+
+@made_once
+def recorder_files(folder: Path, count: int) -> None:
+    """Of one frame each, an hour apart."""
+    for number in range(count):
+        shutil.copyfile(start_of_pets(1) / "video.mp4", folder / f"{1_800_000_000 + 3600 * number}.mp4")
 
 
 @made_once
@@ -82,12 +95,31 @@ def watched_pets(folder: Path, laps: int) -> None:
 def site(folder: Path, zones: int) -> None:
     drawn = draw_zones(np.loadtxt(PETS / "gt.txt", delimiter=","), [768, 576], zones, seed=0)
     camera = {"source": str(PETS / "video.mp4"), "zones": drawn}
-    (folder / "site.yaml").write_text(yaml.safe_dump({"cameras": {"pets": camera}}, default_flow_style=None))
+    (folder / "site.yaml").write_text(yaml.safe_dump({"cameras": {PETS.name: camera}}, default_flow_style=None))
 
 
 @made_once
 def store(folder: Path, events: int) -> None:
-    fill(folder / "data", events, start_s=1.8e9)
+    """A data folder whose month ends now, and the same events as a run of `watch`."""
+    fill(folder / "data", events, start_s=time.time() - SPAN_S)
+    (folder / "run").mkdir()
+    with Database(folder / "data").reading() as connection, (folder / "run" / "events.jsonl").open("w") as file:
+        file.writelines(f"{text}\n" for (text,) in connection.execute("SELECT json FROM events"))
+
+
+@made_once
+def track_log(folder: Path, minutes: int) -> None:
+    """The tracks of PETS over and over, ending now."""
+    looks = list(read_logs(log_files(log_folder(watched_pets(1), PETS.name))))
+    start_unix_s, lap_s = time.time() - 60 * minutes, looks[-1][0].time_s + 1
+    writer = TrackLogWriter(log_folder(folder, PETS.name) / f"{round(1000 * start_unix_s)}{LOG_SUFFIX}")
+    for lap in range(int(60 * minutes / lap_s) + 1):
+        for seen, size_px in looks:
+            if (time_s := seen.time_s + lap * lap_s) < 60 * minutes:
+                tracks = [replace(track, id=track.id + 1000 * lap) for track in seen.tracks]
+                when = datetime.fromtimestamp(start_unix_s + time_s).astimezone()
+                writer.write(replace(seen, time_s=time_s, time=when, tracks=tracks), size_px)
+    writer.close()
 
 
 @made_once
