@@ -4,20 +4,23 @@ import json
 import sqlite3
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame
 from wideberth.core.lesson import CloseUp, Lesson, Teaches, in_shares
 from wideberth.core.pictures import read_picture
 from wideberth.core.track import Box
-from wideberth.store.database import Database
+
+if TYPE_CHECKING:  # the database's migrations import this module
+    from wideberth.store.database import Database
 
 MAX_KEPT: dict[Teaches, int] = {"not_a_person": 32, "allowed_person": 32, "plainly_seen": 32}
 """For each camera."""
 
 
 class Lessons:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: "Database") -> None:
         self._database = database
 
     def of(self, camera: str) -> list[Lesson]:
