@@ -3,6 +3,8 @@
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 import time
 from contextlib import closing
 from functools import cache
@@ -129,6 +131,11 @@ def test_a_lesson_expires_with_its_incident(taught):
     taught.api.patch("/api/storage", json={"keep_days": 1e-7}).raise_for_status()
     wait_for_force(taught.api, 0)
     assert stored(taught) == []
+
+
+def test_reading_events_needs_no_picture_library():
+    code = "import sys, wideberth.store.database, wideberth.store.alerts; sys.exit('cv2' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_a_busy_hour_does_not_push_out_the_night():

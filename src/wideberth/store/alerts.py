@@ -10,7 +10,6 @@ from dataclasses import astuple, dataclass
 
 from wideberth.core.event import Event
 from wideberth.core.kinds import EVENT_KINDS
-from wideberth.store import lessons
 from wideberth.store.database import Database
 from wideberth.store.incident import ALARM, Verdict, urgency
 from wideberth.store.timeline import NAMED_JSON, Filter
@@ -117,7 +116,7 @@ def judge(connection: sqlite3.Connection, judgement: Judgement, event_ids: Seque
         f"UPDATE alerts SET earlier = judgement, judgement = ? WHERE row IN ({_ROWS_OF_EVENTS})",
         (judgement.id, json.dumps(event_ids)),
     )
-    lessons.remove(connection, event_ids)
+    connection.execute("DELETE FROM lessons WHERE id IN (SELECT value FROM json_each(?))", (json.dumps(event_ids),))
     _settle(connection, "id = ?", judgement.incident)
 
 

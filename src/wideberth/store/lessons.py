@@ -4,23 +4,21 @@ import json
 import sqlite3
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame
 from wideberth.core.lesson import CloseUp, Lesson, Teaches, in_shares
 from wideberth.core.pictures import read_picture
 from wideberth.core.track import Box
-
-if TYPE_CHECKING:  # the database's migrations import this module
-    from wideberth.store.database import Database
+from wideberth.store.database import Database
+from wideberth.store.feedback import Feedback
 
 MAX_KEPT: dict[Teaches, int] = {"not_a_person": 32, "allowed_person": 32, "plainly_seen": 32}
 """For each camera."""
 
 
 class Lessons:
-    def __init__(self, database: "Database") -> None:
+    def __init__(self, database: Database) -> None:
         self._database = database
 
     def of(self, camera: str) -> list[Lesson]:
@@ -43,6 +41,16 @@ def from_snapshot(snapshot: Path, xyxy: Box, size_px: tuple[int, int]) -> CloseU
     except InputError:
         return None
     return CloseUp.cut(frame, in_shares(xyxy, size_px)) if min(size_px) > 0 else None
+
+
+def from_feedback(feedback: Feedback, unix_s: float) -> dict[str, list[Lesson]]:
+    """By camera, oldest first: as many of the newest pictures as are kept."""
+    by_camera: dict[str, list[Lesson]] = {}
+    for event_id, note in feedback.notes():
+        found, picture = by_camera.setdefault(note.camera, []), feedback.folder / Path(note.picture).name
+        if len(found) < MAX_KEPT["not_a_person"] and (close_up := from_snapshot(picture, note.box, note.frame_size)):
+            found.insert(0, Lesson(event_id, "not_a_person", unix_s, close_up))
+    return by_camera
 
 
 def spread(seen: Iterable[Lesson]) -> list[Lesson]:

@@ -3,15 +3,11 @@
 import json
 import sqlite3
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
 from wideberth.core.files import OWNER_ONLY_FILE, write_atomically
 from wideberth.core.kinds import EVENT_KINDS
-from wideberth.core.lesson import Lesson
-from wideberth.store import lessons
-from wideberth.store.feedback import FEEDBACK_FOLDER, Feedback
 from wideberth.store.incident import urgency
 
 DISARMED_FILE = "disarmed.json"
@@ -53,16 +49,12 @@ def _add_alerts(connection: sqlite3.Connection) -> None:
 
 def _to_version_3(connection: sqlite3.Connection, folder: Path) -> None:
     """The newest feedback pictures become lessons. They were kept whatever their age, so it counts from now."""
+    from wideberth.store import feedback, lessons  # they bring in OpenCV, which a mere reader of events can do without
+
     _run_script(connection, "schema_3.sql")
-    feedback, now_s = Feedback(folder / FEEDBACK_FOLDER), time.time()
-    by_camera: defaultdict[str, list[Lesson]] = defaultdict(list)
-    for event_id, note in feedback.notes():
-        found, picture = by_camera[note.camera], feedback.folder / Path(note.picture).name
-        has_room = len(found) < lessons.MAX_KEPT["not_a_person"]
-        if has_room and (close_up := lessons.from_snapshot(picture, note.box, note.frame_size)):
-            found.append(Lesson(event_id, "not_a_person", now_s, close_up))
-    for camera, found in by_camera.items():
-        lessons.add(connection, camera, reversed(found))
+    pictures = feedback.Feedback(folder / feedback.FEEDBACK_FOLDER)
+    for camera, found in lessons.from_feedback(pictures, time.time()).items():
+        lessons.add(connection, camera, found)
 
 
 MIGRATIONS: tuple[Callable[[sqlite3.Connection, Path], None], ...] = (_create, _to_version_2, _to_version_3)

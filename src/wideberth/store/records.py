@@ -7,7 +7,7 @@ from typing import Any
 
 from wideberth.core.event import Event
 from wideberth.core.track import VEHICLE
-from wideberth.store import alerts, lessons
+from wideberth.store import alerts
 from wideberth.store.incident import Incident
 
 COUNT_STEP_S = 900
@@ -65,7 +65,6 @@ def set_setting(connection: sqlite3.Connection, name: str, value: Any) -> None:
 
 def rename_camera(connection: sqlite3.Connection, old: str, new: str) -> None:
     connection.execute("UPDATE heat SET camera = ? WHERE camera = ?", (new, old))
-    lessons.rename_camera(connection, old, new)
     for topic, kind, place in connection.execute(
         "SELECT topic, kind, place FROM topics WHERE camera = ?", (old,)
     ).fetchall():

@@ -14,11 +14,10 @@ from wideberth.core.errors import InputError
 from wideberth.core.files import OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, write_atomically
 from wideberth.site.editing import SiteRenames
 from wideberth.site.schema import Site
-from wideberth.store import records
+from wideberth.store import lessons, records
 from wideberth.store.alerts import Alerts
 from wideberth.store.database import Database, StoreError
 from wideberth.store.feedback import FEEDBACK_FOLDER, Feedback
-from wideberth.store.lessons import Lessons
 from wideberth.store.media import Media
 from wideberth.store.retention import Retention, TrustedClock
 from wideberth.store.timeline import Timeline
@@ -36,7 +35,7 @@ class Store:
         self.database, self.media = Database(folder), Media(folder / "media")
         self.writer, self.timeline = StoreWriter(self.database), Timeline(self.database)
         self.alerts, self.feedback = Alerts(self.database), Feedback(folder / FEEDBACK_FOLDER)
-        self.lessons = Lessons(self.database)
+        self.lessons = lessons.Lessons(self.database)
         self.folder, self._ballast, self._lock = folder, folder / "ballast", _lock_folder(folder)
         self._fresh_starts = 0
         try:
@@ -89,6 +88,7 @@ class Store:
                     self.writer.write(partial(records.rename_place, camera=camera, old=old, new=new, is_line=is_line))
         for old, new in renames.cameras.items():
             self.writer.write(partial(records.rename_camera, old=old, new=new))
+            self.writer.write(partial(lessons.rename_camera, old=old, new=new))
         if self.had_cameras != bool(site.cameras):
             self.set_setting(CAMERAS_SETTING, bool(site.cameras))
         known = self.setting(CHANNELS_SETTING, None) or {}
