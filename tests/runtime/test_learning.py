@@ -2,17 +2,29 @@
 
 import math
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
 from staging import SIZE, box_at, paint
 
+from wideberth import Pipeline
+from wideberth.cli.watch import DEMO_SITE
 from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
 from wideberth.core.lesson import CloseUp, Lesson, in_shares
 from wideberth.core.verdict import QUESTIONS, Verdict
-from wideberth.perception.learning import COMPARISONS_PER_S, MAX_SAVED_COMPARISONS, Learner
+from wideberth.perception.learning import (
+    AT_SPOT_LIKENESS,
+    BACKED_LIKENESS,
+    COMPARISONS_PER_S,
+    ELSEWHERE_LIKENESS,
+    MAX_SAVED_COMPARISONS,
+    TWIN_LIKENESS,
+    Learner,
+)
 from wideberth.perception.track.tracker import Cues, Tracker
+from wideberth.video.recording import VideoFile
 
 POST, ELSEWHERE = box_at(500, 450), box_at(150, 700)
 PLAIN = Verdict(**dict.fromkeys(QUESTIONS, -5.0) | {"whole": 5.0})
@@ -80,13 +92,13 @@ def test_a_lesson_ends_a_fixture_and_taking_it_back_restores_it():
 @pytest.mark.parametrize(
     ("box", "looks", "alarms"),
     [
-        (POST, {"likeness": 0.8}, False),
-        (POST, {"likeness": 0.7}, True),
-        (ELSEWHERE, {"likeness": 0.9}, False),
-        (ELSEWHERE, {"likeness": 0.8}, True),
+        (POST, {"likeness": AT_SPOT_LIKENESS + 0.02}, False),
+        (POST, {"likeness": AT_SPOT_LIKENESS - 0.02}, True),
+        (ELSEWHERE, {"likeness": ELSEWHERE_LIKENESS + 0.02}, False),
+        (ELSEWHERE, {"likeness": ELSEWHERE_LIKENESS - 0.02}, True),
         (ELSEWHERE, {"person": 1.5}, True),
         (POST, {"person": 4}, False),  # a poster
-        (POST, {"person": 4, "likeness": 0.85}, True),
+        (POST, {"person": 4, "likeness": TWIN_LIKENESS - 0.02}, True),
         (POST, {"person": 4, "foreground": 0.5}, True),  # someone who was not always there
     ],
 )
@@ -98,7 +110,30 @@ def test_how_far_one_verdict_reaches(box, looks, alarms):
 @pytest.mark.parametrize(("apart_s", "alarms"), [(1, True), (60, False)])
 def test_verdicts_on_different_moments_reach_further_together(apart_s, alarms):
     yard = Yard(lesson(), lesson(unix_s=apart_s))
-    assert (yard.show(ELSEWHERE, likeness=0.75) is not None) == alarms
+    assert (yard.show(ELSEWHERE, likeness=BACKED_LIKENESS + 0.02) is not None) == alarms
+
+
+def test_what_has_matched_may_turn_away_but_not_become_a_person():
+    yard, turned = Yard(lesson()), BACKED_LIKENESS + 0.02
+    yard.show(ELSEWHERE, 1)
+    assert yard.show(ELSEWHERE, 5, likeness=turned) is None
+    assert yard.show(ELSEWHERE, 1, likeness=turned, person=3) is not None
+
+
+@pytest.mark.slow
+def test_with_the_real_networks_wrong_verdicts_on_every_walker_lose_none():
+    def firsts(learner):
+        pipeline, found = Pipeline(learner=learner), {}
+        for frame in islice(VideoFile(DEMO_SITE.with_name("pets-demo.mp4")).frames(), 60):
+            for track in pipeline.process(frame).people:
+                close_up = CloseUp.cut(frame, in_shares(track.xyxy, frame.size_px))
+                found.setdefault(track.id, Lesson(str(track.id), "not_a_person", frame.time_s, close_up))
+        return list(found.values())
+
+    wrong, learner = firsts(None), Learner()
+    learner.teach(wrong)
+    learner.study(len(wrong))
+    assert len(firsts(learner)) >= learner.in_force >= 4
 
 
 @pytest.mark.parametrize("person", [0.5, 1.5, 4])
@@ -143,7 +178,7 @@ def test_the_work_is_bounded_and_what_cannot_be_compared_alarms():
     alone = Yard(lesson())
     alone.show(POST, 20)
     alone.teach(lesson())
-    assert alone.passes <= 10
+    assert alone.passes <= 14
 
 
 def test_a_close_up_keeps_its_box_at_any_place_and_size():

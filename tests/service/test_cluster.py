@@ -14,6 +14,8 @@ from service.stage import INSIDE, MjpegCamera, film, picture
 
 import wideberth
 from wideberth.cli.watch import DEMO_SITE
+from wideberth.core.frame import Frame
+from wideberth.core.lesson import CloseUp, Lesson
 from wideberth.perception.detect.detector import find_model
 from wideberth.runtime.backends import choose_backend
 
@@ -80,13 +82,18 @@ def test_a_live_camera_is_unknown_while_its_node_is_dead_and_is_then_watched_on_
     second, feeds = nodes.add_second(), {name: stack.enter_context(MjpegCamera()) for name in ("north", "south")}
     login = "//viewer:${GATE_PASSWORD}@"
     site = write_site(tmp_path, {name: camera_keys(feed.url.replace("//", login)) for name, feed in feeds.items()})
-    api = stack.enter_context(Running(site, backend=choose_backend(1, None, nodes.address, isolated=True))).api
+    running = stack.enter_context(Running(site, backend=choose_backend(1, None, nodes.address, isolated=True)))
+    api = running.api
     for name in feeds:
         api.wait_for_zone("clear", name)
     [name] = [name for name in feeds if second in api.camera(name)["worker"]]
     api.patch(f"/api/cameras/{name}", json={"zones": {"pit": {"warn_seconds": 0}}}).raise_for_status()
     api.post(f"/api/cameras/{name}/disarm", json={"minutes": 5}).raise_for_status()
     api.wait_for_zone("disarmed", name)
+    close_up = CloseUp.cut(Frame.from_pixels(1, 0, picture()), (0.1, 0.1, 0.2, 0.3))
+    handle, lessons = running.service.cameras[name], (Lesson("post", "not_a_person", 0, close_up),)
+    handle.teach(lessons)
+    wait_for(lambda: handle.reading.lessons == 1)
 
     earlier = len(api.events("offline"))  # Ray may still have listed the node that an earlier test killed
     nodes.kill_second()
@@ -97,6 +104,7 @@ def test_a_live_camera_is_unknown_while_its_node_is_dead_and_is_then_watched_on_
     assert online["incident"] == offline["incident"]
     assert online["time_s"] > offline["time_s"] > 0
     assert second not in api.camera(name)["worker"]
+    wait_for(lambda: handle.reading.lessons == 1)
 
     feeds[name].show(INSIDE)
     wait_for(lambda: api.read(f"/api/cameras/{name}/view")["tracks"])

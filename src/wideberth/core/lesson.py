@@ -55,6 +55,7 @@ class CloseUp:
     def opened(self) -> tuple[Frame, np.ndarray]:
         """Its pixels, and the box in them."""
         bgr = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
+        assert bgr is not None
         frame = Frame.from_pixels(1, 0.0, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
         return frame, self.own_box * np.tile(frame.size_px, 2)
 

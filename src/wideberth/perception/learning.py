@@ -21,18 +21,20 @@ from wideberth.perception.track.tracker import Tracker
 from wideberth.perception.track.tracklet import Tracklet
 
 SAME_SPOT_IOU = 0.3
-AT_SPOT_LIKENESS, ELSEWHERE_LIKENESS, AGREED_LIKENESS, TWIN_LIKENESS = 0.75, 0.85, 0.7, 0.9
-"""Cosines between features. Two people on one camera are typically 0.7 alike, and one pair in a hundred 0.85."""
+AT_SPOT_LIKENESS, ELSEWHERE_LIKENESS, TWIN_LIKENESS = 0.85, 0.9, 0.92
+"""Cosines between features, at which one lesson counts. They belong to the second look's weights."""
+BACKED_LIKENESS = 0.75
+"""It is enough where lessons agree, or where the track has matched before and has since turned or moved."""
 APART_S = 10.0
 """Verdicts agree only if they are on different moments: one person can alarm several zones at once."""
-PEOPLES_MARGIN = 0.05
+PEOPLES_MARGIN = 0.03
 """By which a box must be more like a lesson than like any confirmed person."""
 SURE_LOG_ODDS, UNSURE_LOG_ODDS = 2.0, 1.0
 """Of the second look. Above the first only a fixture's twin is doubted, and above the second nothing off its spot."""
 DOUBT_LOG_ODDS, FIXTURE_DOUBT_LOG_ODDS = 3.0, 12.0
 """The first is outweighed by walking, standing out from the background, and a good score."""
-FIRST_WAIT_S, LONGEST_WAIT_S, STILL_IOU = 0.19, 4.0, 0.7
-COMPARISONS_PER_S, MAX_SAVED_COMPARISONS = 8.0, 16.0
+FIRST_WAIT_S, LONGEST_WAIT_S, STILL_IOU = 0.19, 2.0, 0.7
+COMPARISONS_PER_S, MAX_SAVED_COMPARISONS = 20.0, 20.0
 SAMPLE_EVERY_S, QUICK_SAMPLES, LATER_SAMPLE_EVERY_S = 2.0, 32, 300.0
 
 Features = Callable[[np.ndarray], np.ndarray]
@@ -56,7 +58,7 @@ class Learner:
         self._known: dict[Lesson, np.ndarray] = {}
         self._unread: deque[Lesson] = deque()
         self._compared: WeakKeyDictionary[Tracklet, _Comparison] = WeakKeyDictionary()
-        self._doubted: WeakSet[Tracklet] = WeakSet()
+        self._matched: WeakKeyDictionary[Tracklet, Lesson] = WeakKeyDictionary()
         self._sampled: WeakSet[Tracklet] = WeakSet()
         self._allowance, self._time_s = MAX_SAVED_COMPARISONS, 0.0
         self._samples, self._sampled_s = 0, -math.inf
@@ -114,34 +116,25 @@ class Learner:
 
     def _doubt(self, tracklet: Tracklet, frame: Frame) -> None:
         box = in_shares(tracklet.last.xyxy, frame.size_px)
-        needed, at_spot = self._needed_likeness(tracklet, box)
+        at_spot = pairwise_iou(np.array([box]), self._spots)[0] > SAME_SPOT_IOU
+        is_open_anywhere = not tracklet.id and tracklet.verdict.person < UNSURE_LOG_ODDS
+        needed = np.where(at_spot, _needed_at_spot(tracklet), ELSEWHERE_LIKENESS if is_open_anywhere else math.inf)
         if np.isinf(needed).all() or (features := self._look(tracklet, box, frame)) is None:
             return
         likeness = self._thing_features @ features
         likeness[likeness < (self._people_features @ features).max() + PEOPLES_MARGIN] = -1
-        fits = likeness >= needed
-        if _is_open_to_doubt_anywhere(tracklet):
-            agreeing = likeness >= AGREED_LIKENESS
-            if agreeing.any() and np.ptp(self._times_s[agreeing]) >= APART_S:
-                fits |= agreeing
+        fits, alike = likeness >= needed, likeness >= BACKED_LIKENESS
+        is_that_fixture = tracklet.is_fixture and (fits & at_spot).any()
+        if is_open_anywhere and alike.any():
+            has_matched = any(self._things[row] == self._matched.get(tracklet) for row in np.flatnonzero(alike))
+            if has_matched or np.ptp(self._times_s[alike]) >= APART_S:
+                fits |= alike
         if fits.any():
-            is_that_fixture = tracklet.is_fixture and (at_spot & (likeness >= needed)).any()
             tracklet.doubt = FIXTURE_DOUBT_LOG_ODDS if is_that_fixture else DOUBT_LOG_ODDS
-            if tracklet not in self._doubted:
-                self._doubted.add(tracklet)
-                self._held.append(self._things[int(np.where(fits, likeness, -1).argmax())].id)
-
-    def _needed_likeness(self, tracklet: Tracklet, box: Box) -> tuple[np.ndarray, np.ndarray]:
-        """For each thing, how like it this track must be for that lesson alone to count, and whether it is there."""
-        at_spot = pairwise_iou(np.array([box]), self._spots)[0] > SAME_SPOT_IOU
-        if tracklet.id and tracklet.has_moved:  # confirmed elsewhere, and only passing
-            here = math.inf
-        elif tracklet.verdict.person < SURE_LOG_ODDS:
-            here = AT_SPOT_LIKENESS
-        else:  # a poster or a mannequin, or else a person
-            here = TWIN_LIKENESS if tracklet.is_fixture else math.inf
-        elsewhere = ELSEWHERE_LIKENESS if _is_open_to_doubt_anywhere(tracklet) else math.inf
-        return np.where(at_spot, here, elsewhere), at_spot
+            lesson = self._things[int(np.where(fits, likeness, -1).argmax())]
+            if tracklet not in self._matched:
+                self._held.append(lesson.id)
+            self._matched[tracklet] = lesson
 
     def _look(self, tracklet: Tracklet, box: Box, frame: Frame) -> np.ndarray | None:
         """Its features, new or recent. With no time left for new ones there are none, and so there is no doubt."""
@@ -187,5 +180,10 @@ class Learner:
             self._people_features = np.array(people or [0 * self._thing_features[0]])
 
 
-def _is_open_to_doubt_anywhere(tracklet: Tracklet) -> bool:
-    return not tracklet.id and tracklet.verdict.person < UNSURE_LOG_ODDS
+def _needed_at_spot(tracklet: Tracklet) -> float:
+    """How like a lesson this track must be where that lesson was given."""
+    if tracklet.id and tracklet.has_moved:  # confirmed elsewhere, and only passing
+        return math.inf
+    if tracklet.verdict.person < SURE_LOG_ODDS:
+        return AT_SPOT_LIKENESS
+    return TWIN_LIKENESS if tracklet.is_fixture else math.inf  # a poster or a mannequin, or else a person
