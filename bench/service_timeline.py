@@ -31,7 +31,11 @@ def fill(data: Path, count: int, start_s: float) -> None:
             where = {"camera": f"camera-{chance.randrange(CAMERAS)}", "zone": f"zone-{chance.randrange(ZONES)}"}
             who = {"tracks": (visit,), "label": "person", "box": (10.0, 20.0, 40.0, 110.0)}
             when = {"time_s": unix_s - start_s, "time": datetime.fromtimestamp(unix_s, UTC)}
-            events = [Event(kind=kind, **where, **who, **when) for kind in VISIT]
+            ids = [f"{chance.getrandbits(128):032x}" for _ in VISIT]
+            events = [
+                Event(id=id_, kind=kind, incident=ids[0], **where, **who, **when)
+                for id_, kind in zip(ids, VISIT, strict=True)
+            ]
             records.add_events(connection, events, [Incident(events[0].id, unix_s, unix_s, 1, (768, 576), events[1])])
 
 

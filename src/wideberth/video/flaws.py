@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 SAMPLES_ACROSS, SAMPLES_DOWN = 96, 54
+CELLS = 6
 CHECK_EVERY_S = 0.5
 MAX_LOOP_S = 5.0
 MAX_KEPT = 320
@@ -144,7 +145,7 @@ def _sample(picture: av.VideoFrame) -> np.ndarray:
     """Single pixels, since averaging would wipe the noise out. The top and bottom are left, where the clock runs."""
     plane = picture.planes[0]
     rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]
-    width = plane.width * (1 if picture.format.is_planar else max(picture.format.padded_bits_per_pixel // 8, 1))
+    width = plane.width * (1 if (form := picture.format).is_planar else max(form.padded_bits_per_pixel // 8, 1))
     inner = rows[plane.height // 8 : plane.height - plane.height // 8, :width]
     return cv2.resize(inner, (SAMPLES_ACROSS, SAMPLES_DOWN), interpolation=cv2.INTER_NEAREST)
 
@@ -154,5 +155,7 @@ def _moving(change: np.ndarray) -> int:
 
 
 def _is_everywhere(change: np.ndarray) -> bool:
-    cells = change.reshape(6, -1, 6, SAMPLES_ACROSS // 6).max((1, 3))
-    return bool((cells > 0).mean() >= 0.6)
+    """In most cells of a grid."""
+    corners = cv2.integral(change)[:: SAMPLES_DOWN // CELLS, :: SAMPLES_ACROSS // CELLS]
+    columns = corners[1:] - corners[:-1]
+    return bool(np.count_nonzero(columns[:, 1:] > columns[:, :-1]) >= 0.6 * CELLS**2)
