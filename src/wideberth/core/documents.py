@@ -1,6 +1,7 @@
 """YAML files checked against a schema, with faults named by file, line and key."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -82,6 +83,12 @@ SectionT = TypeVar("SectionT", bound=Section)
 
 def read_yaml(path: Path) -> Any:
     """The file's contents, with comments and line numbers kept."""
+    data = read_document(path)
+    with yaml_faults(path):
+        return new_yaml().load(data)
+
+
+def read_document(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_DOCUMENT_BYTES + 1)
@@ -89,8 +96,14 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(data) > MAX_DOCUMENT_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_DOCUMENT_BYTES // 1_000_000} MB")
+    return data
+
+
+@contextmanager
+def yaml_faults(path: Path) -> Iterator[None]:
+    """Around the parsing of that file's text."""
     try:
-        return new_yaml().load(data)
+        yield
     except MarkedYAMLError as error:
         raise InputError(f"{path}, line {error.problem_mark.line + 1}: not valid YAML: {explain(error)}") from None
     except ReaderError:

@@ -7,11 +7,10 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any, TypeVar
 
-from wideberth.core.documents import MAX_DOCUMENT_BYTES, read_yaml, validate
+from wideberth.core.documents import MAX_DOCUMENT_BYTES, read_document, validate, yaml_faults
 from wideberth.core.errors import InputError
 from wideberth.core.files import write_atomically
-from wideberth.core.yaml_dialect import new_yaml
-from wideberth.site.rewrite import Patch, plain, rename_key, rewrite
+from wideberth.site.rewrite import Patch, rename_key, rewrite, values_in
 from wideberth.site.schema import Site
 from wideberth.site.secrets import SECRET_PREFIX, read_secrets, write_secrets
 from wideberth.site.variables import VARIABLE
@@ -67,16 +66,18 @@ def edit_site(path: Path, patch: Patch, check: Callable[[Site], ItemT], renames:
     named = {"patch": patch, "renames": vars(renames)}
     if any("${" in text for keys, value in _leaves(named) for text in (*keys, str(value))):
         raise InputError(ONLY_IN_FILE)
-    read_yaml(path)  # for its messages
-    saved = path.read_bytes()
-    text = _rename(_decode(saved, path), renames)
-    before = plain(new_yaml().load(text))
+    saved = read_document(path)
+    text = _decode(saved, path)
+    with yaml_faults(path):
+        values_in(text)
+    text = _rename(text, renames)
+    before = values_in(text)
     added: dict[str, str] = {}
     if patch:
         text = rewrite(text, _hide(patch, added))
     if len(text.encode()) > MAX_DOCUMENT_BYTES:
         raise InputError(f"the site file would pass its limit of {MAX_DOCUMENT_BYTES // 1_000_000} MB")
-    after = plain(new_yaml().load(text))
+    after = values_in(text)
     for keys, _ in _protected(before) ^ _protected(after):
         what = f"the {keys[2]} of '{keys[1]}'" if len(keys) > 2 else ".".join(keys)
         cause = f"'{keys[1]}' is a command" if keys[-1] == "command" else f"{what} holds a variable"
@@ -120,7 +121,7 @@ def _rename(text: str, renames: SiteRenames) -> str:
 
 
 def _follow_in_filters(text: str, key: str, old: str, new: str) -> str:
-    site = plain(new_yaml().load(text))
+    site = values_in(text)
     is_still_used = key == "zones" and any(old in (camera.get(key) or ()) for camera in site["cameras"].values())
     patch = {}
     for name, channel in (site.get("notify") or {}).items():

@@ -4,6 +4,8 @@ import io
 import json
 import re
 from difflib import SequenceMatcher
+from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -31,7 +33,7 @@ def rewrite(text: str, patch: Patch) -> str:
     _merge(document, patch)
     yaml.dump(document, written)
     result = _restore_comments(text, written.getvalue())
-    if plain(yaml.load(result)) != plain(wanted):
+    if values_in(result) != plain(wanted):
         raise InputError(SHARED_BY_ANCHOR)
     return result
 
@@ -39,7 +41,7 @@ def rewrite(text: str, patch: Patch) -> str:
 def rename_key(text: str, parents: tuple[str, ...], old: str, new: str) -> str:
     """Only the key's own characters change, so its place, its value and every comment stay."""
     yaml = new_yaml()
-    wanted = entries = plain(yaml.load(text))
+    wanted = entries = values_in(text)
     node, found = yaml.compose(text), None
     for name in parents:
         entries = (entries or {}).get(name)
@@ -51,9 +53,20 @@ def rename_key(text: str, parents: tuple[str, ...], old: str, new: str) -> str:
     is_plain = re.fullmatch(r"[^\W\d][\w-]*( [\w-]+)*", new) and yaml.load(new) == new
     written = new if is_plain else json.dumps(new, ensure_ascii=not new.isprintable())
     result = text[: found.start_mark.index] + written + text[found.end_mark.index :] if found else text
-    if plain(yaml.load(result)) != wanted:
+    if values_in(result) != wanted:
         raise InputError(SHARED_BY_ANCHOR)
     return result
+
+
+def values_in(text: str) -> Any:
+    """A fresh copy each time."""
+    return plain(_parsed(text))
+
+
+@lru_cache(2)
+def _parsed(text: str) -> Any:
+    """Parsing is nearly all that an edit costs. It asks for one text many times, and the next edit starts from it."""
+    return plain(new_yaml().load(text))
 
 
 def plain(node: Any) -> Any:
@@ -142,8 +155,8 @@ def _indent(line: str) -> int:
 
 def _comments(text: str) -> dict[int, str]:
     """By line, from 0."""
-    outside_values = list(text)
-    for token in YAML(typ="safe", pure=True).scan(text):
+    outside_values, last = list(text), text.rfind("#")
+    for token in takewhile(lambda token: token.start_mark.index <= last, YAML(typ="safe", pure=True).scan(text)):
         if isinstance(token, ScalarToken):
             for index in range(token.start_mark.index, token.end_mark.index):
                 outside_values[index] = text[index].replace("#", "_")
