@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 BOX_PX, PATCH_PX = 28, 48
-WINDOW_PX, LEVELS = 7, 2
+WINDOW_PX, LEVELS = 8, 2
 _STEPS = np.linspace(-0.36, 0.36, 4)
 GRID = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1).reshape(-1, 2)
 """The points that are followed, from a box's middle, in shares of its sides."""

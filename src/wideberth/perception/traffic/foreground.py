@@ -17,6 +17,7 @@ MIN_CHANGE, NOISE_TIMES = 6, 4
 BACKGROUND_S, SETTLED_LOOKS = 1.0, 5
 """A change that keeps still for so many looks is background. The plain side of a van keeps still for fewer."""
 MIN_FILL, MIN_STIRRED = 0.3, 0.1
+TIGHTENED_SHARE = 0.12
 MAX_BLOBS = 40
 _SPECK, _GAP = np.ones((2, 2), np.uint8), np.ones((3, 3), np.uint8)
 
@@ -97,8 +98,8 @@ class Foreground:
         """Each box without the road around a passing vehicle. The detector's boxes are often much too large."""
         tight = xyxy.copy()
         for box, part in zip(tight, self._parts(xyxy), strict=True):
-            x, y, width, height = cv2.boundingRect(mask := self.mask[part])
-            if cv2.countNonZero(mask) > 0.12 * mask.size:
+            if cv2.countNonZero(mask := self.mask[part]) > TIGHTENED_SHARE * mask.size:
+                x, y, width, height = cv2.boundingRect(mask)
                 box[:] = np.add([x, y, x + width, y + height], [part[1].start, part[0].start] * 2) / self.scale
         return tight
 

@@ -20,8 +20,8 @@ from wideberth.perception.traffic.vehicle import Vehicle, with_margin
 
 MAX_VEHICLES, MAX_UNBOXED = 150, 12
 """The detector could not get round to more of the second. The largest are kept."""
-LEAST_PX = 9
-"""A box's longer side, in the foreground's picture."""
+LEAST_PX, LEAST_ONCOMING_PX = 12, 9
+"""A box's longer side, in the foreground's picture. Smaller ones matter only if they may be bound for someone."""
 RESTING_SHARE, PASSING_SHARE = 0.04, 0.15
 """Of a box, that is foreground: less than the first has not moved, and less than the second holds nothing that does."""
 MIN_POINTS = 5
@@ -54,16 +54,17 @@ class VehicleTracker:
     def carry(self, foreground: Foreground, time_s: float, people_xyxy: np.ndarray) -> None:
         """Move everything on to the foreground's latest picture, and take up what else moves in it."""
         before_s, self.time_s = self.time_s, time_s
-        blobs = foreground.blobs(people_xyxy, LEAST_PX)
+        least_px = LEAST_ONCOMING_PX if len(people_xyxy) else LEAST_PX
+        blobs = foreground.blobs(people_xyxy, least_px)
         if self.vehicles:
             self._flow(foreground, blobs, before_s, people_xyxy)
             sides_px = np.diff(self.boxes().reshape(-1, 2, 2), axis=1)[:, 0] * foreground.scale
-            in_view = (sides_px.min(1) > 2) & (sides_px.max(1) > 0.8 * LEAST_PX)
+            in_view = (sides_px.min(1) > 2) & (sides_px.max(1) > 0.8 * least_px)
             self.vehicles = [it for it, shows in zip(self.vehicles, in_view, strict=True) if shows and self._lasts(it)]
         if len(blobs):
             self._fit_to(blobs)
             self._tighten(foreground)
-            self._take_up(foreground, people_xyxy)
+            self._take_up(foreground, people_xyxy, least_px)
 
     def correct(self, whole: Detections, cut: Detections, asked: list[Vehicle]) -> None:
         """Take the detector's boxes. It was shown each of `asked`, and perhaps others."""
@@ -185,10 +186,10 @@ class VehicleTracker:
             if (np.abs(xyxy - it.xyxy) > 0.15 * it.size_px).any():
                 self._reshape(it, xyxy, BLOB_GAIN)
 
-    def _take_up(self, foreground: Foreground, people_xyxy: np.ndarray) -> None:
+    def _take_up(self, foreground: Foreground, people_xyxy: np.ndarray, least_px: int) -> None:
         boxes = self.boxes()
         taken = with_margin(boxes[np.array([it.is_moving or not it.boxings for it in self.vehicles], bool)])
-        fresh = foreground.blobs(np.vstack([taken, people_xyxy]), LEAST_PX)
+        fresh = foreground.blobs(np.vstack([taken, people_xyxy]), least_px)
         if not len(fresh):
             return
         beside = intersections(with_margin(fresh), taken) > 0
