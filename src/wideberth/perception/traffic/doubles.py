@@ -10,6 +10,7 @@ PART_SHARE, PART_IOU = 0.7, 0.15
 """A box with the first share of it in another is a part of that, unless it is as small as a car before a lorry."""
 ALIKE_SHARE, ALIKE_SIZES_S = 0.2, 0.1
 JOIN_MISSES = 3
+LEAST_STATURES = 0.6
 DETACHED_SCORE = 0.2
 """A shadow is no vehicle for having lost its own. To stand alone, the detector must box it with this score."""
 
@@ -48,3 +49,11 @@ def without_doubles(vehicles: list[Vehicle], xyxy: np.ndarray) -> list[Vehicle]:
         better.inherit(lesser)
         gone.add(lesser)
     return [it for it in vehicles if it not in gone]
+
+
+def at_feet_of(xyxy: np.ndarray, people_xyxy: np.ndarray) -> np.ndarray:
+    """Which boxes are a person's foot, bag or shadow. A vehicle that stood there would be larger."""
+    heights_px = people_xyxy[:, 3] - people_xyxy[:, 1]
+    ground = people_xyxy + heights_px[:, None] * [-0.3, 0.7, 0.3, 0.3]
+    is_small = (xyxy[:, None, 2:] - xyxy[:, None, :2]).max(2) < LEAST_STATURES * heights_px
+    return np.asarray(((intersections(xyxy, ground) > 0) & is_small).any(1))

@@ -13,7 +13,7 @@ from wideberth.core.detections import Detections
 from wideberth.core.track import VEHICLE, Track
 from wideberth.geometry.boxes import areas, intersections, pairwise_iou, shares_within
 from wideberth.geometry.matching import match
-from wideberth.perception.traffic.doubles import PART_SHARE, SAME_IOU, without_doubles
+from wideberth.perception.traffic.doubles import PART_SHARE, SAME_IOU, at_feet_of, without_doubles
 from wideberth.perception.traffic.flow import follow, points_xy
 from wideberth.perception.traffic.foreground import Foreground
 from wideberth.perception.traffic.vehicle import Vehicle, with_margin
@@ -65,6 +65,9 @@ class VehicleTracker:
             self._fit_to(blobs)
             self._tighten(foreground)
             self._take_up(foreground, people_xyxy, least_px)
+        if len(people_xyxy) and self.vehicles:
+            at_feet = at_feet_of(self.boxes(), people_xyxy)
+            self.vehicles = [it for it, is_theirs in zip(self.vehicles, at_feet, strict=True) if not is_theirs]
 
     def correct(self, whole: Detections, cut: Detections, asked: list[Vehicle]) -> None:
         """Take the detector's boxes. It was shown each of `asked`, and perhaps others."""

@@ -9,6 +9,7 @@ from wideberth.core.detections import MAX_IOU, Detections
 from wideberth.core.frame import Frame
 from wideberth.core.region import Region
 from wideberth.core.track import VEHICLE, Box, Track
+from wideberth.geometry.boxes import pairwise_iou
 from wideberth.perception.detect.detector import Detector
 from wideberth.perception.detect.mosaic import detect_in_regions
 from wideberth.perception.detection_filter import DetectionFilter
@@ -26,6 +27,9 @@ SHOWN_PX = (64.0, 88.0, 48.0)
 LEAST_SCALE, LARGEST_PX = 0.7, 150.0
 """A large blob may be several vehicles, so it keeps this much of the foreground's scale, up to that size."""
 CONTEXT, MAX_ENLARGEMENT = 0.25, 5.0
+TRUSTED_PX = 24
+"""A smaller box loses score in proportion. Enlarged enough, a shoe looks like a car."""
+SLOW_IOU = 0.5
 AT_ONCE_PX = 40
 """A smaller blob is shown only once the flow has followed it."""
 ALLOWANCE_PX_S = 350_000
@@ -111,7 +115,12 @@ class Traffic:
             found = detector.detect(frame, None, MIN_SCORE)
             cut = np.zeros(len(found), bool)
         is_vehicle = found.class_ids == detector.card.classes.index(VEHICLE)
-        found = Detections(self._foreground.tightened(found.xyxy), found.scores, found.class_ids)
+        # Of a slow vehicle only the edges are foreground, so its box must not be cut down to that.
+        slow = np.array([it.is_probable and not it.is_fast for it in self._tracker.vehicles], bool)
+        is_slow = pairwise_iou(found.xyxy, self._tracker.boxes()[slow]).max(1, initial=0) > SLOW_IOU
+        xyxy = np.where(is_slow[:, None], found.xyxy, self._foreground.tightened(found.xyxy))
+        trust = np.minimum((xyxy[:, 2:] - xyxy[:, :2]).max(1) / TRUSTED_PX, 1)
+        found = Detections(xyxy, found.scores * trust, found.class_ids)
         whole, parts = (self._filter.unmasked(detector.merge(found[is_vehicle & rows])) for rows in (~cut, cut))
         return whole, parts
 
