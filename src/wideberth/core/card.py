@@ -68,6 +68,10 @@ class ModelCard(BaseModel):
     """The class of people that anyone gets who is not clearly of another."""
     preprocessing: Preprocessing = Preprocessing()
     calibration: ScoreCalibration = ScoreCalibration()
+    min_score: float = Field(0.15, gt=0, lt=1)
+    """A camera's weaker boxes are not looked at. Those above it may carry a track on."""
+    max_iou: float = Field(1.0, gt=0, le=1)
+    """For a model whose boxes scatter: two people's in a camera may overlap by no more than this."""
     second_look: bool = False
     """Whether its people are those of photographs, so that the bundled second look can check them."""
     precision: str = "float32"

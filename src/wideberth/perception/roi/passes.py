@@ -7,8 +7,11 @@ movement need more than is left, looks become rarer.
 import math
 from collections import deque
 
+import numpy as np
+
 from wideberth.core.card import Preprocessing
 from wideberth.core.region import Region
+from wideberth.geometry.boxes import longest_sides, shares_within
 from wideberth.perception.roi.cadence import INTERVAL_S
 from wideberth.perception.roi.regions import fitted, tiles
 
@@ -18,6 +21,7 @@ ROUND_LOOKS = 4
 OVERLAP_SHARES, MAX_OVERLAP_PX = (0.22, 0.5), (88, 200)
 """Of a tile's sides. Whoever is taller than the overlap may be cut in every tile, and is left to a coarser level."""
 LEVEL_STEP = 2.0
+SHOWN_SHARE = 0.8
 SLACK_S = 0.1
 """Time that may be made up for, since looks can only begin at a frame."""
 
@@ -26,6 +30,7 @@ class Passes:
     def __init__(self, spec: Preprocessing, size_px: tuple[int, int]) -> None:
         assert spec.fixed_size_px
         self.canvas_px, self._per_s = spec.fixed_size_px, spec.pass_budget_per_s
+        self._least_px = spec.search_height_px
         self.whole = fitted(Region((0, 0, *size_px), math.inf), self.canvas_px)
         """The picture in one pass."""
         self.movement_px_s = MOVEMENT_SHARE * self._per_s * math.prod(self.canvas_px)
@@ -64,6 +69,12 @@ class Passes:
             levels = self.tiles(Region(self.whole.xyxy if levels else area.xyxy, scale)) + levels
             scale /= LEVEL_STEP
         return [self.whole, *levels]
+
+    def are_shown(self, xyxy: np.ndarray, regions: list[Region]) -> np.ndarray:
+        """Which boxes a region shows large enough. There, a tile's coarser opinion would only double people."""
+        within = shares_within(xyxy, np.reshape([region.xyxy for region in regions], (-1, 4))) >= SHOWN_SHARE
+        sizes_px = np.outer(longest_sides(xyxy), [region.scale for region in regions])
+        return np.asarray((within & (sizes_px >= self._least_px)).any(1))
 
     def begin_round(self, scans: list[Region]) -> None:
         self._waiting.extend(scans)
