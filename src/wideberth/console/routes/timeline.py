@@ -10,7 +10,7 @@ from wideberth.console.context import Before, Console, InZone, Limit, Wanted
 from wideberth.console.descriptions import worded
 from wideberth.core.kinds import EVENT_KINDS
 from wideberth.service.review import Review
-from wideberth.store.export import as_csv, as_jsonl
+from wideberth.store.export import as_csv
 from wideberth.store.incident import ALARM, urgency
 
 EXPORT_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson"}
@@ -51,8 +51,9 @@ def events(console: Console, wanted: Wanted, limit: Limit = 50, before: Before =
 def export(form: Literal["csv", "jsonl"], console: Console, wanted: Wanted, zone: InZone) -> StreamingResponse:
     """Every event that matches, oldest first."""
     store = console.service.store
-    found = store.timeline.all_events(wanted)
-    return download("events", form, as_csv(found, zone, store.alerts.verdicts) if form == "csv" else as_jsonl(found))
+    if form == "jsonl":
+        return download("events", form, (f"{text}\n" for text in store.timeline.all_as_json(wanted)))
+    return download("events", form, as_csv(store.timeline.all_events(wanted), zone, store.alerts.verdicts))
 
 
 def download(stem: str, form: str, lines: Iterator[str]) -> StreamingResponse:
