@@ -15,19 +15,25 @@ from wideberth.core.frame import Frame
 from wideberth.core.lesson import CloseUp, Lesson, in_shares
 from wideberth.core.verdict import QUESTIONS, Verdict
 from wideberth.perception.learning import (
-    AT_SPOT_LIKENESS,
-    BACKED_LIKENESS,
+    AGREED_LIKENESS,
+    ALIKE,
     COMPARISONS_PER_S,
-    ELSEWHERE_LIKENESS,
+    FIXTURE_LIKENESS,
+    KEPT_LIKENESS,
     MAX_SAVED_COMPARISONS,
     TWIN_LIKENESS,
+    Impression,
     Learner,
 )
+from wideberth.perception.track.realness import bundled_fit
 from wideberth.perception.track.tracker import Cues, Tracker
 from wideberth.video.recording import VideoFile
 
 POST, ELSEWHERE = box_at(500, 450), box_at(150, 700)
 PLAIN = Verdict(**dict.fromkeys(QUESTIONS, -5.0) | {"whole": 5.0})
+WEIGHTS = {"one": -1.1, "score": 0.3, "sightings": 0, "foreground": 1, "walked": 1.4, "person": 0.9}
+FIT = replace(bundled_fit(), second_look=bundled_fit().second_look._replace(**WEIGHTS))
+"""So that a new fit moves no case here."""
 
 
 def frame_of(boxes, likeness, time_s=0.0):
@@ -40,13 +46,15 @@ def lesson(box=POST, likeness=1.0, teaches="not_a_person", unix_s=0.0):
 
 class Yard:
     def __init__(self, *lessons):
-        self.learner, self.tracker, self.time_s, self.passes = Learner(self.features), Tracker(SIZE), 0.0, 0
+        self.learner, self.tracker, self.time_s, self.passes = Learner(self.look_at), Tracker(SIZE, fitted=FIT), 0.0, 0
+        self.person = 0.5
         self.teach(*lessons)
 
-    def features(self, crop):
+    def look_at(self, frame, xyxy):
         self.passes += 1
-        angle = crop[len(crop) // 2, len(crop) // 2, 2] / 150
-        return np.array([math.cos(angle), math.sin(angle)])
+        x, y = ((xyxy[:2] + xyxy[2:]) / 2).astype(int)
+        angle = frame.rgb(frame.size_px)[y, x, 2] / 150
+        return Impression(np.array([math.cos(angle), math.sin(angle)]), self.person)
 
     def teach(self, *lessons):
         self.learner.teach(lessons)
@@ -54,7 +62,7 @@ class Yard:
 
     def show(self, boxes_at, seconds=2.0, likeness=1.0, person=0.5, foreground=0.0, score=0.8):
         """Gives how long it took until someone could alarm a zone of high sensitivity, if they still can at the end."""
-        since_s = None
+        since_s, self.person = None, person
         for step in range(round(5 * seconds)):
             boxes = np.reshape(boxes_at(step / 5) if callable(boxes_at) else boxes_at, (-1, 4))
             frame = frame_of(boxes, likeness, self.time_s)
@@ -92,11 +100,12 @@ def test_a_lesson_ends_a_fixture_and_taking_it_back_restores_it():
 @pytest.mark.parametrize(
     ("box", "looks", "alarms"),
     [
-        (POST, {"likeness": AT_SPOT_LIKENESS + 0.02}, False),
-        (POST, {"likeness": AT_SPOT_LIKENESS - 0.02}, True),
-        (ELSEWHERE, {"likeness": ELSEWHERE_LIKENESS + 0.02}, False),
-        (ELSEWHERE, {"likeness": ELSEWHERE_LIKENESS - 0.02}, True),
+        (POST, {"likeness": FIXTURE_LIKENESS + 0.02}, False),
+        (POST, {"likeness": FIXTURE_LIKENESS - 0.02}, True),
+        (ELSEWHERE, {"likeness": ALIKE + 0.02}, False),
+        (ELSEWHERE, {"likeness": ALIKE - 0.02}, True),
         (ELSEWHERE, {"person": 1.5}, True),
+        (POST, {"likeness": FIXTURE_LIKENESS + 0.02, "foreground": 0.5}, True),
         (POST, {"person": 4}, False),  # a poster
         (POST, {"person": 4, "likeness": TWIN_LIKENESS - 0.02}, True),
         (POST, {"person": 4, "foreground": 0.5}, True),  # someone who was not always there
@@ -110,14 +119,33 @@ def test_how_far_one_verdict_reaches(box, looks, alarms):
 @pytest.mark.parametrize(("apart_s", "alarms"), [(1, True), (60, False)])
 def test_verdicts_on_different_moments_reach_further_together(apart_s, alarms):
     yard = Yard(lesson(), lesson(unix_s=apart_s))
-    assert (yard.show(ELSEWHERE, likeness=BACKED_LIKENESS + 0.02) is not None) == alarms
+    assert (yard.show(ELSEWHERE, likeness=AGREED_LIKENESS + 0.02) is not None) == alarms
+
+
+def test_someone_who_steps_in_front_of_a_fixture_alarms():
+    yard = Yard(lesson())
+    assert yard.show(POST, 5) is None
+    assert yard.show(POST, likeness=TWIN_LIKENESS - 0.015, foreground=0.6) <= 0.4
+
+
+def test_a_lesson_covers_nothing_that_is_much_more_like_a_person_than_itself():
+    yard = Yard()
+    yard.person = -2
+    yard.teach(lesson())
+    assert yard.show(POST, person=0.5, foreground=0.6) is not None
+
+
+def test_a_doubt_that_leaves_a_track_standing_goes_on():
+    yard = Yard(lesson())
+    assert yard.show(walking_from(ELSEWHERE), 3, foreground=0.6) is not None
+    assert yard.tracker.tracklets[0].confidence < 0.5
 
 
 def test_what_has_matched_may_turn_away_but_not_become_a_person():
-    yard, turned = Yard(lesson()), BACKED_LIKENESS + 0.02
-    yard.show(ELSEWHERE, 1)
-    assert yard.show(ELSEWHERE, 5, likeness=turned) is None
-    assert yard.show(ELSEWHERE, 1, likeness=turned, person=3) is not None
+    yard, turned = Yard(lesson()), KEPT_LIKENESS + 0.02
+    yard.show(ELSEWHERE, 1, foreground=0.3)
+    assert yard.show(ELSEWHERE, 5, likeness=turned, foreground=0.3) is None
+    assert yard.show(ELSEWHERE, 1, likeness=turned, foreground=0.3, person=3) is not None
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
@@ -21,24 +22,36 @@ from wideberth.perception.track.tracker import Tracker
 from wideberth.perception.track.tracklet import Tracklet
 
 SAME_SPOT_IOU = 0.3
-AT_SPOT_LIKENESS, ELSEWHERE_LIKENESS, TWIN_LIKENESS = 0.85, 0.9, 0.92
+FIXTURE_LIKENESS, ALIKE, TWIN_LIKENESS = 0.85, 0.9, 0.92
 """Cosines between features, at which one lesson counts. They belong to the second look's weights."""
-BACKED_LIKENESS = 0.75
-"""It is enough where lessons agree, or where the track has matched before and has since turned or moved."""
+AGREED_LIKENESS, KEPT_LIKENESS = 0.85, 0.8
+"""Enough where lessons agree, and where the track has matched before and has since turned."""
 APART_S = 10.0
 """Verdicts agree only if they are on different moments: one person can alarm several zones at once."""
 PEOPLES_MARGIN = 0.03
 """By which a box must be more like a lesson than like any confirmed person."""
-SURE_LOG_ODDS, UNSURE_LOG_ODDS = 2.0, 1.0
-"""Of the second look. Above the first only a fixture's twin is doubted, and above the second nothing off its spot."""
+UNSURE_LOG_ODDS, SURE_LOG_ODDS = 1.0, 2.0
+"""The second look's answer. Above the first only a fixture is doubted, and above the second only a lesson's twin."""
+RISE_LOG_ODDS = 1.0
+"""Someone in front of a thing leaves the features much the same, but raises the answer above the lesson's own."""
 DOUBT_LOG_ODDS, FIXTURE_DOUBT_LOG_ODDS = 3.0, 12.0
 """The first is outweighed by walking, standing out from the background, and a good score."""
+SETTLED_SIGHTINGS = 4
 FIRST_WAIT_S, LONGEST_WAIT_S, STILL_IOU = 0.19, 2.0, 0.7
 COMPARISONS_PER_S, MAX_SAVED_COMPARISONS = 20.0, 20.0
 SAMPLE_EVERY_S, QUICK_SAMPLES, LATER_SAMPLE_EVERY_S = 2.0, 32, 300.0
 
-Features = Callable[[np.ndarray], np.ndarray]
-"""From a crop, as `square_around` gives it, to a vector."""
+
+class Impression(NamedTuple):
+    """What the second look makes of one box."""
+
+    features: np.ndarray
+    person: float
+
+
+def second_look_at(frame: Frame, xyxy: np.ndarray) -> Impression:
+    second_look = bundled_second_look()
+    return Impression(second_look.features(square_around(frame, xyxy)), second_look.judge(frame, xyxy).person)
 
 
 @dataclass(slots=True)
@@ -47,18 +60,19 @@ class _Comparison:
     wait_s: float
     box: Box
     was_fixture: bool
-    features: np.ndarray | None
+    impression: Impression | None
 
 
 class Learner:
     """One thread drives it. It outlives any one `Perception`."""
 
-    def __init__(self, features: Features | None = None) -> None:
-        self._features = features or (lambda crop: bundled_second_look().features(crop))
-        self._known: dict[Lesson, np.ndarray] = {}
+    def __init__(self, look_at: Callable[[Frame, np.ndarray], Impression] = second_look_at) -> None:
+        self._look_at = look_at
+        self._known: dict[Lesson, Impression] = {}
         self._unread: deque[Lesson] = deque()
         self._compared: WeakKeyDictionary[Tracklet, _Comparison] = WeakKeyDictionary()
         self._matched: WeakKeyDictionary[Tracklet, Lesson] = WeakKeyDictionary()
+        self._were_fixtures: WeakSet[Tracklet] = WeakSet()
         self._sampled: WeakSet[Tracklet] = WeakSet()
         self._allowance, self._time_s = MAX_SAVED_COMPARISONS, 0.0
         self._samples, self._sampled_s = 0, -math.inf
@@ -87,7 +101,7 @@ class Learner:
         self._index()
 
     def study(self, at_most: int) -> None:
-        """Each lesson costs one pass of the network."""
+        """Each lesson costs a look."""
         for _ in range(min(at_most, len(self._unread))):
             lesson = self._unread.popleft()
             self._known[lesson] = self._describe(lesson.close_up)
@@ -109,50 +123,61 @@ class Learner:
             if tracklet.seen_s != frame.time_s or not tracklet.verdicts:
                 continue
             tracklet.doubt = 0.0
+            if tracklet.is_fixture and tracklet.sightings >= SETTLED_SIGHTINGS:
+                self._were_fixtures.add(tracklet)
             if tracklet.is_plain:
                 self._sample(tracklet, frame)
             elif self._things and tracker.fitted.chance(tracklet.evidence, has_verdict=True) >= MIN_CONFIDENCE["high"]:
                 self._doubt(tracklet, frame)
 
     def _doubt(self, tracklet: Tracklet, frame: Frame) -> None:
-        box = in_shares(tracklet.last.xyxy, frame.size_px)
-        at_spot = pairwise_iou(np.array([box]), self._spots)[0] > SAME_SPOT_IOU
-        is_open_anywhere = not tracklet.id and tracklet.verdict.person < UNSURE_LOG_ODDS
-        needed = np.where(at_spot, _needed_at_spot(tracklet), ELSEWHERE_LIKENESS if is_open_anywhere else math.inf)
-        if np.isinf(needed).all() or (features := self._look(tracklet, box, frame)) is None:
+        """A fixture shows what was always there, so it hides nobody new. Anything else may, and is doubted far less."""
+        box, person = in_shares(tracklet.last.xyxy, frame.size_px), tracklet.verdict.person
+        is_fixed_at = (pairwise_iou(np.array([box]), self._spots)[0] > SAME_SPOT_IOU) & tracklet.is_fixture
+        is_unproven = (not tracklet.id or tracklet in self._matched) and person < UNSURE_LOG_ODDS
+        if not (is_unproven or is_fixed_at.any()) or (seen := self._look(tracklet, box, frame)) is None:
             return
-        likeness = self._thing_features @ features
-        likeness[likeness < (self._people_features @ features).max() + PEOPLES_MARGIN] = -1
-        fits, alike = likeness >= needed, likeness >= BACKED_LIKENESS
-        is_that_fixture = tracklet.is_fixture and (fits & at_spot).any()
-        if is_open_anywhere and alike.any():
-            has_matched = any(self._things[row] == self._matched.get(tracklet) for row in np.flatnonzero(alike))
-            if has_matched or np.ptp(self._times_s[alike]) >= APART_S:
-                fits |= alike
+        likeness = self._thing_features @ seen.features
+        likeness[likeness < (self._people_features @ seen.features).max() + PEOPLES_MARGIN] = -1
+        is_sure = max(person, seen.person) >= SURE_LOG_ODDS  # a poster or a mannequin, or else a person
+        fits = is_fixed_at & (likeness >= (TWIN_LIKENESS if is_sure else FIXTURE_LIKENESS))
+        doubt = FIXTURE_DOUBT_LOG_ODDS
+        if not fits.any() and is_unproven and seen.person < UNSURE_LOG_ODDS:
+            likeness[seen.person > self._answers + RISE_LOG_ODDS] = -1
+            fits, doubt = self._fitting(tracklet, likeness), DOUBT_LOG_ODDS
         if fits.any():
-            tracklet.doubt = FIXTURE_DOUBT_LOG_ODDS if is_that_fixture else DOUBT_LOG_ODDS
             lesson = self._things[int(np.where(fits, likeness, -1).argmax())]
             if tracklet not in self._matched:
                 self._held.append(lesson.id)
-            self._matched[tracklet] = lesson
+            tracklet.doubt, self._matched[tracklet] = doubt, lesson
 
-    def _look(self, tracklet: Tracklet, box: Box, frame: Frame) -> np.ndarray | None:
-        """Its features, new or recent. With no time left for new ones there are none, and so there is no doubt."""
+    def _fitting(self, tracklet: Tracklet, likeness: np.ndarray) -> np.ndarray:
+        """The lessons that bear on a track wherever it is."""
+        if tracklet in self._were_fixtures and not tracklet.is_fixture:  # someone may have stepped in front of it
+            return likeness >= TWIN_LIKENESS
+        agreeing = likeness >= AGREED_LIKENESS
+        if agreeing.any() and np.ptp(self._times_s[agreeing]) >= APART_S:
+            return agreeing
+        matched = self._matched.get(tracklet)
+        return np.asarray(likeness >= [KEPT_LIKENESS if lesson == matched else ALIKE for lesson in self._things])
+
+    def _look(self, tracklet: Tracklet, box: Box, frame: Frame) -> Impression | None:
+        """A new one, or a recent one. With no time left for a new one there is none, and so there is no doubt."""
         last, wait_s = self._compared.get(tracklet), FIRST_WAIT_S
         if last:
             is_still = pairwise_iou(np.array([box]), np.array([last.box]))[0, 0] > STILL_IOU
             if is_still and last.was_fixture == tracklet.is_fixture:
                 wait_s = last.wait_s
             if frame.time_s - last.time_s < wait_s:
-                return last.features
+                return last.impression
         if self._allowance < 1:
             return None
         self._allowance -= 1
         close_up = CloseUp.cut(frame, box)
-        features = self._describe(close_up) if close_up else None
+        impression = self._describe(close_up) if close_up else None
         wait_s = min(2 * wait_s, LONGEST_WAIT_S)
-        self._compared[tracklet] = _Comparison(frame.time_s, wait_s, box, tracklet.is_fixture, features)
-        return features
+        self._compared[tracklet] = _Comparison(frame.time_s, wait_s, box, tracklet.is_fixture, impression)
+        return impression
 
     def _sample(self, tracklet: Tracklet, frame: Frame) -> None:
         """One close-up of each person, at first of many and then of a few."""
@@ -166,24 +191,16 @@ class Learner:
             self._sampled.add(tracklet)
             self._samples, self._sampled_s = self._samples + 1, frame.time_s
 
-    def _describe(self, close_up: CloseUp) -> np.ndarray:
-        features = self._features(square_around(*close_up.opened()))
-        return np.asarray(features / max(np.linalg.norm(features), 1e-9))
+    def _describe(self, close_up: CloseUp) -> Impression:
+        features, person = self._look_at(*close_up.opened())
+        return Impression(features / max(np.linalg.norm(features), 1e-9), person)
 
     def _index(self) -> None:
         self._things = [lesson for lesson in self._known if lesson.teaches == "not_a_person"]
         if self._things:
-            self._thing_features = np.array([self._known[lesson] for lesson in self._things])
+            self._thing_features = np.array([self._known[lesson].features for lesson in self._things])
+            self._answers = np.array([self._known[lesson].person for lesson in self._things])
             self._spots = np.array([lesson.close_up.box for lesson in self._things])
             self._times_s = np.array([lesson.unix_s for lesson in self._things])
-            people = [features for lesson, features in self._known.items() if lesson.teaches != "not_a_person"]
+            people = [it.features for lesson, it in self._known.items() if lesson.teaches != "not_a_person"]
             self._people_features = np.array(people or [0 * self._thing_features[0]])
-
-
-def _needed_at_spot(tracklet: Tracklet) -> float:
-    """How like a lesson this track must be where that lesson was given."""
-    if tracklet.id and tracklet.has_moved:  # confirmed elsewhere, and only passing
-        return math.inf
-    if tracklet.verdict.person < SURE_LOG_ODDS:
-        return AT_SPOT_LIKENESS
-    return TWIN_LIKENESS if tracklet.is_fixture else math.inf  # a poster or a mannequin, or else a person
