@@ -177,6 +177,11 @@ def test_whoever_is_as_like_a_confirmed_person_keeps_their_answer(teaches):
     assert Yard(*known).show(POST) is None
 
 
+def test_a_damaged_lesson_is_passed_over():
+    damaged = replace(lesson(unix_s=1), close_up=replace(lesson().close_up, jpeg=b"torn"))
+    assert Yard(damaged, lesson()).learner.in_force == 1
+
+
 def test_no_lesson_is_in_force_before_the_people_are_known():
     learner = Yard().learner
     learner.teach([lesson(), lesson(ELSEWHERE, teaches="allowed_person")])

@@ -6,6 +6,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import encode_picture
 from wideberth.core.track import Box
@@ -55,7 +56,8 @@ class CloseUp:
     def opened(self) -> tuple[Frame, np.ndarray]:
         """Its pixels, and the box in them."""
         bgr = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
-        assert bgr is not None
+        if bgr is None:
+            raise InputError("a stored close-up is damaged")
         frame = Frame.from_pixels(1, 0.0, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
         return frame, self.own_box * np.tile(frame.size_px, 2)
 

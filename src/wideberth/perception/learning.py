@@ -7,12 +7,14 @@ and more like it than like anyone whom the camera has confirmed. Taking it away 
 import math
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
+from wideberth.core.errors import InputError
 from wideberth.core.frame import Frame
 from wideberth.core.lesson import CloseUp, Lesson, in_shares
 from wideberth.core.track import MIN_CONFIDENCE, Box
@@ -104,7 +106,8 @@ class Learner:
         """Each lesson costs a look."""
         for _ in range(min(at_most, len(self._unread))):
             lesson = self._unread.popleft()
-            self._known[lesson] = self._describe(lesson.close_up)
+            with suppress(InputError):  # a damaged one must not stop the camera
+                self._known[lesson] = self._describe(lesson.close_up)
         self._index()
 
     def take_seen(self) -> list[CloseUp]:

@@ -204,7 +204,7 @@ class Service:
                 self.archive.rename_camera(before, after)
             self.archive.keep_views(self.cameras)
             self.teaching.mark_stale(self.cameras[name] for name in plan.specs)
-            self.teaching.keep_up(self.cameras.values())
+            self.teaching.keep_up(self.cameras.values(), TICK_S / 2)  # so that a new camera starts with its lessons
             self._show_statuses()
         for removed in old.values():
             self._supervisor.stop(removed)

@@ -18,8 +18,6 @@ from wideberth.store import lessons
 from wideberth.store.database import StoreError
 from wideberth.store.store import Store
 
-STORE_WAIT_S = 0.25
-
 
 def why_untaught(spec: CameraSpec) -> str | None:
     """Why this camera can learn nothing from verdicts, if it cannot."""
@@ -58,7 +56,7 @@ class Teaching:
         for camera in cameras:
             self.pupil(camera).is_stale = True
 
-    def keep_up(self, cameras: Collection[CameraHandle]) -> None:
+    def keep_up(self, cameras: Collection[CameraHandle], wait_s: float = 0.0) -> None:
         """Call it often, and never while a camera is being renamed. What the disk holds up is done at a later call."""
         for camera, seen, held in (self._heard.popleft() for _ in range(len(self._heard))):
             pupil = self.pupil(camera)
@@ -70,7 +68,7 @@ class Teaching:
         for camera in stale:  # first, so that a change that is stored meanwhile marks it again
             self.pupil(camera).is_stale = False
         try:
-            while stale and self._store.writer.catch_up(STORE_WAIT_S):
+            while stale and self._store.writer.catch_up(wait_s):
                 self._teach(stale[-1])
                 stale.pop()
         except StoreError:  # the service announces it
