@@ -1,4 +1,4 @@
-"""Line counts of vehicles on ten road clips, against model-labelled counts.
+"""Line counts of vehicles on road clips, against model-labelled counts. Six clips are held out from all tuning.
 
 python bench/vehicle_counts.py [CLIP ...]
 """
@@ -28,9 +28,9 @@ def crossings_s(clip):
     return np.array([e.time_s for e in events if e.kind == "crossing" and first_s <= e.time_s <= last_s])
 
 
-def main():
+def report(clips):
     rows = []
-    for clip in sys.argv[1:] or LABELS:
+    for clip in clips:
         started_s = time.process_time()
         true_s, found_s = np.array(LABELS[clip]["crossings"]), crossings_s(clip)
         ours, theirs = match(np.abs(found_s[:, None] - DELAY_S - true_s), TOLERANCE_S)
@@ -41,6 +41,13 @@ def main():
     print(f"in all {found.sum()} of {true.sum()}, {matched.sum()} of them at the right time")
     print(f"the clips' errors add up to {np.abs(found - true).sum() / true.sum():.1%}")
     print(f"within 5%: {(np.abs(found - true) <= 0.05 * true).sum()} of {len(rows)} clips")
+
+
+def main():
+    for held_out in (False, True):
+        if clips := [clip for clip in sys.argv[1:] or LABELS if LABELS[clip].get("held_out", False) == held_out]:
+            print("HELD OUT" if held_out else "TUNED ON")
+            report(clips)
 
 
 if __name__ == "__main__":

@@ -45,3 +45,35 @@ window-street-b:
   line: [[330, 60], [330, 420]]
   counted: [1.7, 9.3]
   crossings: [1.8, 2.2, 2.8, 3.9, 4.2, 6.0, 7.4, 7.8]
+
+# These were labelled once the constants had been chosen. Choose none by them.
+aspi-castronno-a:
+  held_out: true
+  line: [[70, 200], [352, 200]]
+  counted: [0.5, 14.5]
+  crossings: [0.8, 3.5, 4.0, 4.9, 6.1, 10.5, 10.6]
+aspi-solbiate-sud-a:
+  held_out: true
+  line: [[40, 190], [240, 190]]
+  counted: [0.5, 14.5]
+  crossings: [1.5]
+aspi-altopascio:
+  held_out: true
+  line: [[60, 205], [240, 205]]
+  counted: [0.8, 14.5]
+  crossings: [1.4, 1.4, 6.7, 7.1, 10.6, 12.6]
+aspi-gazzada:
+  held_out: true
+  line: [[110, 200], [260, 200]]
+  counted: [0.5, 14.5]
+  crossings: [2.0, 3.6, 6.8, 12.8]
+aspi-cattolica:
+  held_out: true
+  line: [[20, 190], [220, 190]]
+  counted: [0.5, 9.5]
+  crossings: [6.6, 7.3]
+slip-road-small:
+  held_out: true
+  line: [[20, 70], [145, 70]]
+  counted: [0.5, 7.3]
+  crossings: [1.3, 2.3, 2.6, 3.2, 4.6, 4.9, 5.0, 6.1, 6.5]
