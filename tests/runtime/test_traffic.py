@@ -111,3 +111,11 @@ def test_a_box_is_predicted_as_perspective_moves_it():
 def test_a_shoe_is_no_vehicle_but_a_car_beside_or_far_behind_someone_is():
     boxes = np.array([[135.0, 190, 155, 204], [135, 120, 330, 205], [110, 95, 130, 110]])
     assert at_feet_of(boxes, np.array([[100.0, 100, 135, 200]])).tolist() == [True, False, False]
+
+
+def test_a_vehicle_that_may_have_been_counted_never_takes_the_id_of_a_doubtful_piece():
+    piece, car = Vehicle((0, 0, 20, 20), 0.0), Vehicle((0, 0, 60, 30), 1.0)
+    piece.id, car.id, car.was_probable = 1, 2, True
+    car.inherit(piece)
+    piece.inherit(car)
+    assert (car.id, piece.id) == (2, 2)

@@ -93,8 +93,8 @@ class VehicleTracker:
         self.vehicles = without_doubles(self.vehicles, self.boxes())
         near_px = NEAR_SHARE * max(self._size_px)
         for it in self.vehicles:
-            is_near = it.size_px > near_px and not it.boxings
-            if not it.id and (is_near or it.travelled >= REPORTED_SIZES or it.is_probable):
+            it.was_probable |= it.is_probable
+            if not it.id and (it.was_probable or it.size_px > near_px or it.travelled >= REPORTED_SIZES):
                 it.id = next(self._ids)
 
     def tracks(self, time_s: float) -> list[Track]:

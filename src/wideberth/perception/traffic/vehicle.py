@@ -37,6 +37,7 @@ class Vehicle:
         """The farthest that it has been from its start, in its own sizes. What sways or flickers gets nowhere."""
         self.blob_xyxy: Sequence[float] | None = None
         """All of the foreground that it is a part of."""
+        self.was_probable = False
         self.is_attached = False
         """It touches a likelier vehicle and moves with it, as a shadow, a trailer or a part of it would."""
         self.has_changed = True
@@ -114,9 +115,10 @@ class Vehicle:
         self.is_attached, self._best_standing = True, self.standing
 
     def inherit(self, double: "Vehicle") -> None:
-        """Of two tracks on one vehicle, the rules have known the older for longer."""
-        if double.id and (not self.id or double.born_s < self.born_s):
-            self.id, self.born_s, self.travelled = double.id, double.born_s, max(self.travelled, double.travelled)
+        """Of two tracks on one vehicle, keep the id that rules may have counted, or else have known for longer."""
+        if double.id and (not self.id or (double.was_probable, -double.born_s) > (self.was_probable, -self.born_s)):
+            self.id, self.born_s, self.was_probable = double.id, double.born_s, double.was_probable
+            self.travelled = max(self.travelled, double.travelled)
 
     def _factor(self, step_s: float) -> float:
         return 1 / (1 - min(max(self.growth_s * step_s, -MAX_GROWTH), MAX_GROWTH))
