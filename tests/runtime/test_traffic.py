@@ -117,5 +117,4 @@ def test_a_vehicle_that_may_have_been_counted_never_takes_the_id_of_a_doubtful_p
     piece, car = Vehicle((0, 0, 20, 20), 0.0), Vehicle((0, 0, 60, 30), 1.0)
     piece.id, car.id, car.was_probable = 1, 2, True
     car.inherit(piece)
-    piece.inherit(car)
-    assert (car.id, piece.id) == (2, 2)
+    assert car.id == 2

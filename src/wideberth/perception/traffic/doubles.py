@@ -41,7 +41,7 @@ def without_doubles(vehicles: list[Vehicle], xyxy: np.ndarray) -> list[Vehicle]:
         elif not (
             ious[row, other] > SAME_IOU
             or (nested[row, other] and ious[row, other] > PART_IOU and not is_on_trial)
-            or (parts[row, other] and not lesser.boxings)
+            or (parts[row, other] and (not lesser.boxings or lesser.misses or lesser.seen_s < better.seen_s))
         ):
             if better.boxings and better.is_moving:
                 lesser.attach()

@@ -116,7 +116,7 @@ class Vehicle:
 
     def inherit(self, double: "Vehicle") -> None:
         """Of two tracks on one vehicle, keep the id that rules may have counted, or else have known for longer."""
-        if double.id and (not self.id or (double.was_probable, -double.born_s) > (self.was_probable, -self.born_s)):
+        if double.id and (not self.id or (double.is_probable, -double.born_s) > (self.was_probable, -self.born_s)):
             self.id, self.born_s, self.was_probable = double.id, double.born_s, double.was_probable
             self.travelled = max(self.travelled, double.travelled)
 
