@@ -15,7 +15,10 @@ from service.running import camera_keys, write_site
 from service.stage import FPS, INSIDE, OUTSIDE, RedDetectors, film, find_red, picture, walk
 
 import wideberth
+from wideberth.runtime.evidence import join_clips
+from wideberth.video.clips import remux
 from wideberth.video.packet_buffer import Chunk, PacketBuffer
+from wideberth.video.recording import VideoFile
 
 WINDOW = [[20, 20], [100, 20], [100, 80], [20, 80]]
 
@@ -58,6 +61,17 @@ def test_a_clip_is_the_cameras_own_video_from_a_keyframe_seconds_before_the_entr
     assert running.api.get(clip["url"], headers={"range": "bytes=0-9"}).status_code == 206
     for path in (running.data, *running.data.rglob("*")):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
+
+
+def test_drafts_that_overlap_are_joined_with_each_picture_once(tmp_path):
+    recording = VideoFile(film(tmp_path / "walk.mp4", walk(empty_s=2, standing_s=2)))
+    recording.tape = PacketBuffer(60)
+    times_s = [frame.time_s for frame in recording.frames()]
+    pieces = {start_s: tmp_path / f"{start_s}.mp4" for start_s in (0.0, 2.0, 3.0)}
+    for (start_s, path), end_s in zip(pieces.items(), (2.6, 3.4, 60), strict=True):
+        remux(recording.tape.cut(start_s, start_s, end_s), path)
+    join_clips(pieces, tmp_path / "joined.mp4")
+    assert [frame.time_s for frame in VideoFile(tmp_path / "joined.mp4").frames()] == pytest.approx(times_s, abs=0.01)
 
 
 def test_a_cut_holds_one_connection_from_a_keyframe_and_the_tape_stays_short():

@@ -3,12 +3,14 @@
 import json
 import logging
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -21,10 +23,11 @@ from service.running import camera_keys, webhook, write_site
 from service.stage import INSIDE, MjpegCamera, RedDetectors, film, find_red, picture
 
 import wideberth
+from wideberth.perception.detect.detector import find_model
 from wideberth.perception.roi.cadence import INTERVAL_S
 from wideberth.pipeline.live import Overload
 from wideberth.runtime.backends import THIS_PROCESS, LocalBackend
-from wideberth.runtime.spec import NotHereError, Source
+from wideberth.runtime.spec import NotHereError, PortableDetector, Source
 from wideberth.runtime.supervisor import WorkerLostError
 from wideberth.runtime.worker import Turns
 from wideberth.video.address import device_address, url_address
@@ -202,6 +205,13 @@ def test_another_machine_needs_the_same_file_and_takes_no_device(tmp_path):
     for source in (recording, Source.of(device_address("/dev/video0"))):
         with pytest.raises(NotHereError):
             source.reach(is_remote=True)
+
+
+def test_cameras_that_start_together_share_one_model(tmp_path):
+    (path := tmp_path / "own.onnx").write_bytes(find_model("person").read_bytes())
+    sent = pickle.dumps(PortableDetector.open(path, 1, None))
+    with ThreadPoolExecutor(4) as pool:
+        assert len({id(detector) for detector in list(pool.map(pickle.loads, [sent] * 4))}) == 1
 
 
 def test_turns_go_round_in_order():

@@ -51,7 +51,6 @@ def serve(
     from wideberth.console.access import PASSWORD_VARIABLE, Access
     from wideberth.console.hosts import Hosts
     from wideberth.console.server import ConsoleServer, Reach, listen
-    from wideberth.console.tls import Tls
     from wideberth.core.files import write_atomically
     from wideberth.runtime.backends import choose_backend
     from wideberth.runtime.spec import Detectors
@@ -63,6 +62,9 @@ def serve(
     if (key and not certificate) or (certificate and plain_http):
         raise InputError("--key goes with --certificate, and --plain-http with neither")
     hosts = Hosts(host, allow_host or [])
+    signs_itself = not (certificate or plain_http or hosts.is_loopback)
+    if certificate or signs_itself:
+        from wideberth.console.tls import Tls  # its library takes 8 MB
     reach = Reach(hosts, Tls.load(certificate, key) if certificate else None, proxy or [])
     # Taken out of the environment, so that a siren's command does not inherit it.
     access = Access(data, os.environ.pop(PASSWORD_VARIABLE, None), open_link=open_link)
@@ -70,7 +72,7 @@ def serve(
         if site is None and not DEFAULT_SITE.exists():
             write_atomically(DEFAULT_SITE, NEW_SITE.encode())
         service = Service(site or DEFAULT_SITE, data, Detectors(model, threads, engine), backend)
-        if not (certificate or plain_http or hosts.is_loopback):
+        if signs_itself:
             reach = replace(reach, tls=Tls.self_signed(data, hosts))
         server = ConsoleServer(service, access, listener, reach)
         _log_to_stderr()

@@ -10,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -37,6 +38,7 @@ MAX_CLIP_S = 30.0
 MAX_SHORTFALL_S = 1.0
 """By which a clip from `clip_source` may start later, or end sooner, than the watched stream's."""
 DRAFT_EVERY_S, MIN_DRAFT_S = 2.0, 0.5
+ARRIVAL_JITTER_S = 0.015
 DRAFT_REDRAW_S = 0.45
 """A draft that must be encoded anew shows a new picture only this often: blurring one takes the detector."""
 
@@ -159,16 +161,13 @@ class Recorder:
             self._make_clip(incident, clip, chunks, is_draft=False)
 
     def _draft(self, incident: str, clip: _OpenClip) -> None:
-        """What is new, in pieces that start at keyframes. The last is made again next time, under the same name."""
+        """What is new, from the last keyframe that the draft before it held."""
         clip.draft_buffer = clip.draft_buffer or self._cheapest_buffer()
         if not (chunks := clip.draft_buffer.cut(clip.draft_from_s, clip.first_s, math.inf)):
             return
-        last_key = max(index for index, chunk in enumerate(chunks) if chunk.is_key)
-        clip.draft_from_s = chunks[last_key].arrived_s
-        if last_key:
-            clip.draft = self._make_clip(incident, clip, chunks[:last_key], is_draft=True)
-        if chunks[-1].arrived_s - clip.draft_from_s >= MIN_DRAFT_S:
-            clip.draft = self._make_clip(incident, clip, chunks[last_key:], is_draft=True)
+        if chunks[-1].arrived_s - chunks[0].arrived_s >= MIN_DRAFT_S:
+            clip.draft_from_s = next(chunk.arrived_s for chunk in reversed(chunks) if chunk.is_key)
+            clip.draft = self._make_clip(incident, clip, chunks, is_draft=True)
 
     def _cheapest_buffer(self) -> PacketBuffer:
         for buffer in () if self._privacy.hides_anything else (self.buffer, self.clip_buffer):
@@ -205,16 +204,18 @@ class Recorder:
 
 
 def join_clips(pieces: Mapping[float, Path], path: Path) -> None:
-    """One MP4 from a clip's drafts, which are keyed by their start in seconds."""
+    """One MP4 from a clip's drafts, which are keyed by their start in seconds. Each is cut where the next starts."""
     with av.open(f"file:{path}", "w", format="mp4", options={"movflags": "+faststart"}) as joined:
         stream, last_pts, last_dts = None, -1, -math.inf
-        for start_s, piece in sorted(pieces.items()):
-            with suppress(av.InvalidDataError), av.open(f"file:{piece}") as container:
+        for start_s, next_s in pairwise([*sorted(pieces), math.inf]):
+            with suppress(av.InvalidDataError), av.open(f"file:{pieces[start_s]}") as container:
                 source = container.streams.video[0]
                 stream = stream or joined.add_stream_from_template(source, opaque=True)
                 offset = max(round((start_s - min(pieces)) / float(source.time_base or 1)), last_pts + 1)
                 for packet in container.demux(source):
                     if packet.pts is not None and packet.dts is not None:
+                        if start_s + packet.pts * packet.time_base >= next_s - ARRIVAL_JITTER_S:
+                            break
                         packet.dts = last_dts = int(max(packet.dts + offset, last_dts + 1))
                         packet.pts = max(packet.pts + offset, packet.dts)
                         last_pts, packet.stream = max(last_pts, packet.pts), stream

@@ -2,6 +2,7 @@
 
 import hashlib
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -185,8 +186,16 @@ class PortableDetector(Detector):
         return _load, (self._file,)
 
 
-@lru_cache(MAX_MODELS)
+_loading = threading.Lock()
+
+
 def _load(file: _ModelFile) -> Detector:
+    with _loading:  # or cameras that start together would each miss the cache, and keep an engine of their own
+        return _load_once(file)
+
+
+@lru_cache(MAX_MODELS)
+def _load_once(file: _ModelFile) -> Detector:
     with tempfile.TemporaryDirectory(prefix="wideberth-") as folder:
         path = Path(folder, file.name)
         if file.class_names is not None:
