@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from ipaddress import ip_network
+from typing import TYPE_CHECKING
 
 import uvicorn
 
@@ -14,9 +15,11 @@ from wideberth.console.access import Access
 from wideberth.console.app import create_app
 from wideberth.console.context import Context
 from wideberth.console.hosts import Hosts
-from wideberth.console.tls import Tls
 from wideberth.core.errors import InputError
 from wideberth.service.service import Service
+
+if TYPE_CHECKING:  # it loads `cryptography`, which plain HTTP does not need
+    from wideberth.console.tls import Tls
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Reach:
     """How the console is reached."""
 
     hosts: Hosts
-    tls: Tls | None = None
+    tls: "Tls | None" = None
     proxies: Sequence[str] = ()
     """Only these are believed when they say for whom they forward."""
 
