@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
-from staging import FLAT_GROUND, SQUARE, Stage, person, vehicle
+from staging import FLAT_GROUND, SQUARE, Stage, person, scene_of, vehicle
+
+from wideberth.core.observation import Observation
+from wideberth.rules.rulebook import Rulebook
 
 
 def square(**distancing):
@@ -11,6 +14,16 @@ def test_a_close_pair_is_one_event_with_distance_and_duration():
     (event,) = square(seconds=3).judge(lambda t: [person(500, 450, 1), person(575, 450, 2), person(800, 450, 3)], 30)
     assert (event.kind, event.tracks, len(event.boxes)) == ("too_close", (1, 2), 2)
     assert (event.distance_m, event.duration_s, event.time_s) == pytest.approx((1.5, 3, 3), abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_every_close_pair_of_a_crowd_is_found(seed):
+    places_m = np.random.default_rng(seed).integers(0, 24, (60, 2)) / 2  # with many ties, and gaps of just the limit
+    tracks = [person(500, 450, row, metres=tuple(place)) for row, place in enumerate(places_m.tolist())]
+    rules = Rulebook(scene_of(ground=FLAT_GROUND, distancing={"min_metres": 2.0}))
+    gaps_m = np.linalg.norm(places_m[:, None] - places_m, axis=2)
+    expected = {(a, b): gaps_m[a, b] for a, b in np.argwhere(np.triu(gaps_m < 2.0, 1)).tolist()}
+    assert rules.update(Observation(0.0, tracks)).close_m == pytest.approx(expected)
 
 
 def test_passing_by_is_no_episode():

@@ -61,7 +61,8 @@ class Approaches:
         time_s: float,
     ) -> list[Event]:
         self._heading_in_s = {key: at_s for key, at_s in self._heading_in_s.items() if time_s - at_s < REARM_S}
-        pairs, rows = [], []
+        pairs: list[tuple[Track, int]] = []
+        rows: list[float] = []
         for track, depths in zip(tracks, depths_px, strict=True):
             speed, (error_x, error_y) = math.hypot(*track.velocity_px_s), track.speed_error_px_s
             reach_px = speed * self._longest_reach_s

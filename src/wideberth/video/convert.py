@@ -103,8 +103,8 @@ class Converter:
         turns = self._layout.turns(picture.rotation)
         whole_px = _turned(self._layout.unsqueezed_px((picture.width, picture.height), turns, aspect), turns)
         pixels = _Pixels(picture, turns, self._rgb)
-        short_cuts = (pixels.luma, pixels.part) if picture.format.name in PLANAR_FORMATS else (None, None)
-        return Frame(number, time_s, whole_px, pixels.rgb, time, *short_cuts, flaw)
+        luma, part = (pixels.luma, pixels.part) if picture.format.name in PLANAR_FORMATS else (None, None)
+        return Frame(number, time_s, whole_px, pixels.rgb, time, luma, part, flaw)
 
     def _rgb(self, picture: av.VideoFrame, size_px: tuple[int, int]) -> np.ndarray:
         if picture.format.name in PLANAR_FORMATS and size_px[0] * size_px[1] < picture.width * picture.height:

@@ -127,7 +127,7 @@ class VideoFile(Recording):
             if tape:
                 tape.played_s = offset_s
                 packets = self._taped(packets, Encoding(stream, self._reading.layout), tape, clock, offset_s)
-            for number, picture in enumerate(self._decode(stream, packets), 1):
+            for number, picture in enumerate(self._decode(stream, packets, container.size), 1):
                 time_s = clock.tick(number / self.raw_fps if self.raw_fps else picture.time)
                 if tape:
                     tape.played_s = offset_s + time_s
@@ -193,8 +193,8 @@ class VideoFile(Recording):
                 tape.add(Chunk(encoding, bytes(packet), is_key, offset_s + time_s, offset_s + time_s))
             yield packet
 
-    def _decode(self, stream: av.VideoStream, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
-        damaged, file_bytes = 0, stream.container.size
+    def _decode(self, stream: av.VideoStream, packets: Iterator[av.Packet], file_bytes: int) -> Iterator[av.VideoFrame]:
+        damaged = 0
         try:
             for packet in packets:
                 try:
