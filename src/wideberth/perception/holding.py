@@ -5,11 +5,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from wideberth.core.detections import Detections
+from wideberth.geometry.boxes import shares_within
 from wideberth.perception.roi.background import Background
 from wideberth.perception.track.tracker import Tracker
 from wideberth.perception.track.tracklet import Tracklet
 
-HOLD_AFTER_S = 0.3
+HOLD_AFTER_S, SURE_SCORE = 0.3, 0.7
 DENIED_HOLD_S = 10.0
 """A changed place in which the second look plainly sees no one, such as a door left open, is let go after this."""
 LONGEST_HOLD_S = 3600.0
@@ -19,24 +21,45 @@ LONGEST_HOLD_S = 3600.0
 class Holding:
     def __init__(self, tracker: Tracker, background: Background) -> None:
         self._tracker, self._background = tracker, background
+        self._bodies: dict[Tracklet, np.ndarray] = {}
         self._hidden_s: WeakKeyDictionary[Tracklet, float] = WeakKeyDictionary()
+
+    def unexplained(self, found: Detections) -> Detections:
+        """Without the weak boxes on someone who lies still. They are of a limb, or of the body and the floor around."""
+        tracker, self._bodies = self._tracker, {}
+        for tracklet in tracker.tracklets:
+            x1, y1, x2, y2 = tracklet.xyxy
+            is_down = tracklet.is_plain and x2 - x1 > y2 - y1 and (tracklet.is_held or tracklet.last.score < SURE_SCORE)
+            if is_down and self._may_hold(tracklet) and (body := self._body(tracklet)) is not None:
+                self._bodies[tracklet] = body
+        if not (self._bodies and len(found)):
+            return found
+        bodies = np.array(list(self._bodies.values()))
+        shared = np.maximum(shares_within(found.xyxy, bodies), shares_within(bodies, found.xyxy).T).max(1)
+        return found[(shared < 0.6) | (found.scores >= SURE_SCORE)]
 
     def hold_the_vanished(self) -> None:
         tracker = self._tracker
         for row, tracklet in enumerate(tracker.tracklets):
-            if tracklet.is_plain and tracker.time_s - tracklet.last.time_s >= HOLD_AFTER_S and self._may_hold(tracklet):
-                others = [it is not tracklet and it.id > 0 and it.seen_s == tracker.time_s for it in tracker.tracklets]
-                found = np.array(tracklet.last.xyxy)  # and never the held box, which could then wander
-                body = self._background.resting_body(found, tracklet.last.time_s, tracker.boxes()[others])
-                if body is None:
-                    continue
-                # A narrow change is the part of them that shows, and a wide one is someone on the ground.
-                width, height = body[2:] - body[:2]
-                if width > max(height, 0.35 * tracklet.last.size_px):
-                    tracker.hold(row, body)
-                elif tracker.time_s - tracklet.last.time_s > tracker.settings.sought_s:  # or they may be walking on
-                    is_most_of_them = width * height > 0.4 * (found[2:] - found[:2]).prod()
-                    tracker.hold(row, body if is_most_of_them else found)
+            lost_s = tracker.time_s - tracklet.last.time_s
+            body = self._bodies.get(tracklet) if lost_s else None
+            if body is None and tracklet.is_plain and lost_s >= HOLD_AFTER_S and self._may_hold(tracklet):
+                body = self._body(tracklet)
+            if body is None:
+                continue
+            # A narrow change is the part of them that shows, and a wide one is someone on the ground.
+            (width, height), found = body[2:] - body[:2], np.array(tracklet.last.xyxy)
+            if width > max(height, 0.35 * tracklet.last.size_px):
+                tracker.hold(row, body)
+            elif lost_s > tracker.settings.sought_s or tracklet in self._bodies:  # or else they may be walking on
+                is_most_of_them = width * height > 0.4 * (found[2:] - found[:2]).prod()
+                tracker.hold(row, body if is_most_of_them else found)
+
+    def _body(self, tracklet: Tracklet) -> np.ndarray | None:
+        """Always from the last box found, so that a held one cannot wander."""
+        tracker = self._tracker
+        others = [it is not tracklet and it.id > 0 and it.seen_s == tracker.time_s for it in tracker.tracklets]
+        return self._background.resting_body(np.array(tracklet.last.xyxy), tracklet.last.time_s, tracker.boxes()[others])
 
     def _may_hold(self, tracklet: Tracklet) -> bool:
         time_s, found_s = self._tracker.time_s, tracklet.last.time_s

@@ -79,7 +79,7 @@ class Perception:
             self._traffic.forget()
 
     def _follow(self, found: Detections, frame: Frame) -> None:
-        people = self._filter.unmasked(found)
+        people = self._holding.unexplained(self._filter.unmasked(found))
         appearances = describe(frame, people.xyxy, self._motion.brightness)
         cues = Cues(appearances, self._background.foreground_shares(people.xyxy), self._filter.is_absurd(people))
 
