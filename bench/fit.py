@@ -36,7 +36,18 @@ STRETCH_LOOKS = 12
 STRIDE_LOOKS = 3
 """A box's error lasts for a few looks. Fitted on every look, the filter would learn to trust boxes too much."""
 RIDGE = 40.0
-GUESS = Evidence(one=0, score=0.7, sightings=0.5, foreground=1, walked=1, small=-2.5, covered=-1.5, person=1, part=-0.7)
+GUESS = Evidence(
+    one=0,
+    score=0.6,
+    sightings=0.3,
+    foreground=1,
+    walked=1,
+    small=-1.5,
+    covered=-1.5,
+    person=1.3,
+    part=-0.7,
+    dissent=0.7,
+)
 MISS_COST = 1.4
 """Of a real track that is not believed, against 1 for a false one that is."""
 
@@ -121,7 +132,7 @@ def fit_scores(records: list[Record]) -> ScoreCalibration:
 
 def fit_realness(records: list[Record], *, with_verdict: bool) -> Evidence:
     rows = [row for it in records for row in it.evidence if row[1] or not with_verdict]
-    blank = {} if with_verdict else {"person": 0.0, "part": 0.0}
+    blank = {} if with_verdict else {"person": 0.0, "part": 0.0, "dissent": 0.0}
     evidence = np.array([row[0]._replace(**blank) for row in rows])
     real, weights = np.array([row[2:] for row in rows]).T
     return Evidence(

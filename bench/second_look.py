@@ -21,12 +21,13 @@ from wideberth.perception.track.realness import bundled_fit
 from wideberth.perception.track.settings import TrackerSettings
 from wideberth.perception.track.tracker import WORKER_LOG_ODDS
 from wideberth.perception.track.tracklet import Sighting, Tracklet
+from wideberth.perception.verification import IN_DOUBT
 from wideberth.workshop.data.dataset import Picture
 from wideberth.workshop.data.labels import inspect_labels
 
 
 def found_people(pictures: list[Picture], detector: Detector) -> Iterator[tuple[int, Verdict, float]]:
-    """For each labelled person whom the detector finds: the class, the verdict, and the confidence of a newcomer.
+    """For each labelled person whom the detector finds: the class, the mean verdict, and a newcomer's confidence.
 
     The newcomer is taken to be seen four times, to stand out from the background, and not to move.
     """
@@ -47,7 +48,11 @@ def found_people(pictures: list[Picture], detector: Detector) -> Iterator[tuple[
                 tracklet = Tracklet(TrackerSettings(), 1, sighting)
                 tracklet.sightings = 4
                 tracklet.verdicts.append(bundled_second_look().judge(frame, box))
-                yield class_id, tracklet.verdict, bundled_fit().chance(tracklet.evidence, has_verdict=True)
+                opinion = bundled_second_look().opinion(frame, box)
+                if IN_DOUBT[0] < bundled_fit().chance(tracklet.evidence, has_verdict=True) < IN_DOUBT[1]:
+                    tracklet.opinions.append(opinion)
+                both = tracklet.verdict._replace(person=(tracklet.verdict.person + opinion) / 2)
+                yield class_id, both, bundled_fit().chance(tracklet.evidence, has_verdict=True)
 
 
 def main() -> None:

@@ -5,13 +5,15 @@ import json
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 import yaml
-from footage import VIDEO, reference_scorer
+from footage import VIDEO, draw_zones, reference_scorer
 
 from wideberth import Detector, FrameResult, Pipeline
 from wideberth.core.frame import Frame, resize
@@ -32,13 +34,17 @@ class Trial:
     scale: float = 1.0
     canvas_px: tuple[int, int] | None = None
     """A larger, grey picture, with the footage in its middle."""
+    every: int = 1
+    """Of this many frames, one is kept."""
+    zone_seed: int | None = None
+    """Draws other zones."""
 
     @property
     def name(self) -> str:
         return self.source if self.source in LABELLED else self.path.stem
 
     def frames(self) -> Iterator[Frame]:
-        for frame in VideoFile(self.path).frames():
+        for frame in islice(VideoFile(self.path).frames(), 0, None, self.every):
             if self.canvas_px or self.gain != 1 or self.scale != 1:
                 frame = self._repainted(frame)
             yield _mirrored(frame) if self.mirror else frame
@@ -78,13 +84,14 @@ class Trial:
             Path(name, "events.jsonl").write_text("\n".join(lines))
             Path(name, "tracks").mkdir()
             np.savetxt(Path(name, "tracks", f"{self.name}.txt"), table, "%.3f", ",")
-            score = reference_scorer().score(self.path.parent, Path(name))
+            Path(name, "site.yaml").write_text(yaml.safe_dump({"cameras": {self.name: self._camera()}}))
+            for file in ("gt.txt", "sequence.json"):
+                Path(name, file).symlink_to(self.path.parent / file)
+            score = reference_scorer().score(Path(name), Path(name))
         return score | {"person_down": sum(event["kind"] == "person_down" for event in events)}
 
     def _camera(self) -> dict[str, Any]:
-        return _CAMERAS.get(self.name) or _CAMERAS.setdefault(
-            self.name, yaml.safe_load((self.path.parent / "site.yaml").read_text())["cameras"][self.name]
-        )
+        return _labelled_camera(self.name, self.zone_seed)
 
     def _repainted(self, frame: Frame) -> Frame:
         size_px, made = frame.scaled_size_px(self.scale), []
@@ -102,7 +109,13 @@ class Trial:
         return Frame(frame.number, frame.time_s, self.canvas_px or size_px, rgb)
 
 
-_CAMERAS: dict[str, dict[str, Any]] = {}
+@cache
+def _labelled_camera(name: str, zone_seed: int | None) -> dict[str, Any]:
+    camera = yaml.safe_load((VIDEO / name / "site.yaml").read_text())["cameras"][name]
+    if zone_seed is not None:
+        truth = np.loadtxt(VIDEO / name / "gt.txt", delimiter=",")
+        camera["zones"] = draw_zones(truth, camera["frame_size"], len(camera["zones"]), zone_seed)
+    return camera
 
 
 def _mirrored(frame: Frame) -> Frame:

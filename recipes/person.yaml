@@ -74,7 +74,7 @@ augment:
   occlusion_share: 0.12
 picture_side_px: 768
 level_step: 1.42
-# On a CPU, the gradients of the depthwise weights would take two thirds of the time.
+# As for the bundled weights. A longer run should let these learn too.
 freeze: [backbone.0, backbone.3.0.dw_start.conv, backbone.3.0.dw_mid.conv, backbone.3.1.dw_mid.conv,
   backbone.3.2.dw_mid.conv, backbone.3.3.dw_mid.conv, backbone.3.4.dw_mid.conv, backbone.3.5.dw_start.conv,
   backbone.4.0.dw_start.conv, backbone.4.0.dw_mid.conv, backbone.4.1.dw_start.conv, backbone.4.1.dw_mid.conv,

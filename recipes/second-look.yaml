@@ -1,4 +1,4 @@
-# The bundled second look. Its crops are mined from scenes like the detector's, and a sample is one crop.
+# The small network of the second look. Its crops are mined from scenes like the detector's, and a sample is one crop.
 extends: person.yaml
 name: second-look
 architecture: verifier
@@ -17,7 +17,7 @@ augment:
 crops: 160000
 cache_gb: 3
 batch: 96
-steps: 9000
+steps: 7000
 warmup_steps: 100
 decay_share: 0.8
 learning_rate: 0.002

@@ -5,7 +5,7 @@ import json
 import av
 import pytest
 from accuracy import times_s, watch_and_score
-from footage import CHANGES, SEQUENCES, VIDEO, changed_copy, pooled
+from footage import SEQUENCES, VIDEO, pooled
 from trials import Trial, deserted, labelled
 from vehicle_counts import crossings_s
 
@@ -15,6 +15,7 @@ from wideberth.workshop.evaluate import evaluate
 
 pytestmark = pytest.mark.slow
 PETS = SEQUENCES[0]
+CHANGES = [{"mirror": True}, {"scale": 0.67}, {"scale": 1.5}, {"gain": 0.4}, {"every": 2}, {"zone_seed": 1}]
 
 
 @pytest.fixture(scope="module")
@@ -58,9 +59,10 @@ def test_our_scorer_agrees_with_the_reference(runs, cli, name):
     assert warnings["precision"] == pytest.approx(reference["warning_precision"], abs=0.002)
 
 
-@pytest.mark.parametrize("change", CHANGES)
-def test_changed_footage_loses_little(runs, tmp_path, change):
-    scores = [watch_and_score(changed_copy(n, CHANGES[change], tmp_path / n), tmp_path / n / "out") for n in SEQUENCES]
+@pytest.mark.parametrize("change", CHANGES, ids=str)
+def test_changed_footage_loses_little(shared, change):
+    trials = [labelled(name, **change) for name in SEQUENCES]
+    scores = [trial.score(trial.results(wideberth.Detector.load())) for trial in trials]
     assert pooled(scores)["intrusion_f1"] >= 0.92
 
 

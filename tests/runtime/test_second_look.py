@@ -19,11 +19,15 @@ GREY_COAT = (200, 200, 200)
 @pytest.fixture
 def judge(monkeypatch):
     class Judge:
-        person, worker, looks = 5.0, -5.0, 0
+        person, worker, looks, large, opinions = 5.0, -5.0, 0, None, 0
 
         def judge(self, frame, xyxy):
             self.looks += 1
             return Verdict(self.person, 5, -2, -5, self.worker, -5)
+
+        def opinion(self, frame, xyxy):
+            self.opinions += 1
+            return self.person if self.large is None else self.large
 
     judge = Judge()
     monkeypatch.setattr("wideberth.perception.perception.bundled_second_look", lambda: judge)
@@ -44,6 +48,20 @@ def test_a_look_alike_raises_nothing_and_is_seldom_looked_at_again(judge):
     judge.person = -5
     assert play(lambda t: paint([box_at(500, 450)]), 30)[0] == []
     assert judge.looks < 12
+
+
+@pytest.mark.parametrize(("small", "large", "kinds"), [(0.5, -6, []), (-1.5, 4, ["intrusion"])])
+def test_the_large_network_settles_what_the_small_leaves_in_doubt(judge, small, large, kinds):
+    judge.person, judge.large = small, large
+    assert play(lambda t: paint([box_at(500, 450)]), 10)[0] == kinds
+    assert 0 < judge.opinions < 8
+
+
+@pytest.mark.parametrize("small", [-6, 6])
+def test_the_large_network_is_not_asked_when_the_small_is_sure(judge, small):
+    judge.person = small
+    play(lambda t: paint([walker(t)]), 10)
+    assert judge.opinions == 0
 
 
 def test_no_later_doubt_ends_someone_who_was_plainly_there(judge):

@@ -59,7 +59,11 @@ class Holding:
         """Always from the last box found, so that a held one cannot wander."""
         tracker = self._tracker
         others = [it is not tracklet and it.id > 0 and it.seen_s == tracker.time_s for it in tracker.tracklets]
-        return self._background.resting_body(np.array(tracklet.last.xyxy), tracklet.last.time_s, tracker.boxes()[others])
+        body = self._background.resting_body(
+            np.array(tracklet.last.xyxy), tracklet.last.time_s, tracker.boxes()[others]
+        )
+
+        return body if body is not None and (body[2:] - body[:2]).max() >= tracker.small_px / 2 else None
 
     def _may_hold(self, tracklet: Tracklet) -> bool:
         time_s, found_s = self._tracker.time_s, tracklet.last.time_s

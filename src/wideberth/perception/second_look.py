@@ -1,6 +1,11 @@
-"""The second look: a stronger judge than the detector, of one box at a time."""
+"""The second look: stronger judges than the detector, of one box at a time.
+
+A small network answers every question. A large one, which takes six times as long and errs differently, is kept for
+when it matters whether the small one is right that this is a person.
+"""
 
 import json
+import threading
 from functools import cache
 
 import cv2
@@ -12,30 +17,38 @@ from wideberth.perception.detect.detector import BUNDLED
 from wideberth.perception.detect.engines import open_engine
 
 FOLDER = BUNDLED / "second-look"
-FEATURES_FILE, ANSWERS_FILE = "features.onnx", "answers.json"
+SMALL_FILE, FEATURES_FILE, ANSWERS_FILE = "small.onnx", "features.onnx", "answers.json"
+"""The large network is the last two: features, and linear answers on them."""
+_LOADING = threading.Lock()
 
 
 class SecondLook:
-    """Frozen features, and on them one linear answer to each question."""
-
     def __init__(self) -> None:
-        self._engine = open_engine(FOLDER / FEATURES_FILE, "onnxruntime")
+        self._small, self._large = (open_engine(FOLDER / name, "onnxruntime") for name in (SMALL_FILE, FEATURES_FILE))
         answers = json.loads((FOLDER / ANSWERS_FILE).read_text())
-        self._weights, self._biases = np.array(answers["weights"], np.float32), np.array(answers["biases"])
+        self._weights, self._bias = np.array(answers["weights"][0], np.float32), answers["biases"][0]
 
     def judge(self, frame: Frame, xyxy: np.ndarray) -> Verdict:
-        return Verdict(*self.answer(self.features(square_around(frame, xyxy))).tolist())
+        return Verdict(*self._small.run(square_around(frame, xyxy)[None])[1][0].tolist())
+
+    def opinion(self, frame: Frame, xyxy: np.ndarray) -> float:
+        """The large network's log-odds that it is a person."""
+        rgb = cv2.cvtColor(square_around(frame, xyxy), cv2.COLOR_RGBA2RGB)
+        return float(self._large.run(rgb[None])[0][0] @ self._weights + self._bias)
 
     def features(self, crop: np.ndarray) -> np.ndarray:
-        return np.asarray(self._engine.run(np.ascontiguousarray(crop[None, ..., :3]))[0][0])
+        """A vector whose cosine with another's says how alike two crops look."""
+        return np.asarray(self._small.run(crop[None])[0][0])
 
-    def answer(self, features: np.ndarray) -> np.ndarray:
-        return np.asarray(features @ self._weights.T + self._biases)
+
+def bundled_second_look() -> SecondLook:
+    """One for all the cameras of a process, though they start together."""
+    with _LOADING:
+        return _load()
 
 
 @cache
-def bundled_second_look() -> SecondLook:
-    """One for all the cameras of a process."""
+def _load() -> SecondLook:
     return SecondLook()
 
 

@@ -13,8 +13,11 @@ from wideberth.perception.track.tracklet import UPRIGHT_ASPECT, Tracklet
 
 WORTH_ASKING = 0.02
 """The chance, by the detector alone, under which a newcomer is not looked at again."""
-FIRST_WAIT_S, POSTURE_WAIT_S, DOUBT_WAIT_S, LONGEST_WAIT_S = 0.09, 0.5, 2.0, 8.0
+FIRST_WAIT_S, POSTURE_WAIT_S, DOUBT_WAIT_S, LONGEST_WAIT_S = 0.09, 0.5, 1.0, 8.0
 LOOKS_PER_S, MAX_SAVED_LOOKS, MAX_LOOKS_AT_ONCE = 12.0, 100.0, 25
+IN_DOUBT = (0.2, 0.93)
+"""The chances between which the large network could decide whether a newcomer counts."""
+OPINIONS_PER_S, MAX_SAVED_OPINIONS, FIRST_OPINION_WAIT_S = 2.0, 24.0, 0.35
 
 
 class Verification:
@@ -22,13 +25,15 @@ class Verification:
         self._tracker = tracker
         self._aspects: WeakKeyDictionary[Tracklet, float] = WeakKeyDictionary()
         """At the latest verdict."""
-        self._allowance, self._time_s = MAX_SAVED_LOOKS, 0.0
+        self._next_opinion_s: WeakKeyDictionary[Tracklet, tuple[float, float]] = WeakKeyDictionary()
+        """When, and after what wait."""
+        self._allowance, self._opinions, self._time_s = MAX_SAVED_LOOKS, MAX_SAVED_OPINIONS, 0.0
 
     def ask(self, second_look: SecondLook, frame: Frame) -> None:
         """The likeliest first, since a camera has only so many looks a second."""
-        time_s = frame.time_s
-        self._allowance = min(self._allowance + LOOKS_PER_S * max(time_s - self._time_s, 0), MAX_SAVED_LOOKS)
-        self._time_s = time_s
+        time_s, step_s = frame.time_s, max(frame.time_s - self._time_s, 0)
+        self._allowance = min(self._allowance + LOOKS_PER_S * step_s, MAX_SAVED_LOOKS)
+        self._opinions, self._time_s = min(self._opinions + OPINIONS_PER_S * step_s, MAX_SAVED_OPINIONS), time_s
         due = [it for it in self._tracker.tracklets if it.seen_s == time_s and time_s - it.judged_s >= self._wait_s(it)]
         urgencies = {
             it: 0.6 if it.is_plain else self._tracker.fitted.chance(it.evidence, has_verdict=False) for it in due
@@ -41,6 +46,22 @@ class Verification:
             self._allowance -= 1
             tracklet.hear(second_look.judge(frame, np.array(tracklet.xyxy)), time_s)
             self._aspects[tracklet] = _aspect(tracklet)
+
+        for tracklet in self._tracker.tracklets:
+            if tracklet.seen_s == time_s and tracklet.verdicts and not tracklet.is_plain:
+                self._ask_the_large(second_look, tracklet, frame)
+
+    def _ask_the_large(self, second_look: SecondLook, tracklet: Tracklet, frame: Frame) -> None:
+        due_s, wait_s = self._next_opinion_s.get(tracklet, (-math.inf, FIRST_OPINION_WAIT_S))
+        if frame.time_s < due_s:
+            return
+        chance = self._tracker.fitted.chance(tracklet.evidence, has_verdict=True)
+        # The last of the allowance is kept for those who would otherwise count unasked.
+        kept = 1 if chance >= MIN_CONFIDENCE["normal"] and not tracklet.opinions else MAX_SAVED_OPINIONS / 2
+        if IN_DOUBT[0] < chance < IN_DOUBT[1] and self._opinions >= kept:
+            self._opinions -= 1
+            tracklet.opinions.append(second_look.opinion(frame, np.array(tracklet.xyxy)))
+            self._next_opinion_s[tracklet] = frame.time_s + wait_s, min(2 * wait_s, 4 * LONGEST_WAIT_S)
 
     def _wait_s(self, tracklet: Tracklet) -> float:
         """It doubles with each verdict, up to a limit that depends on what is in doubt."""

@@ -13,6 +13,7 @@ CHANGE_SHARE = 0.1
 MIN_CHANGE = 5
 FAINT_SHARE, MIN_FAINT_CHANGE = 0.035, 2
 """In any one colour. The detector finds nobody who differs less from the ground."""
+DRIFT_PX = 21
 STIRRED_S = 1.0
 MIN_AREA_PX = 3
 _JOIN = np.ones((5, 3), np.uint8)
@@ -55,10 +56,13 @@ class MotionDetector:
             self._searched = colours
             return None
         least = max(MIN_FAINT_CHANGE, FAINT_SHARE * self.brightness)
-        alike = cv2.inRange(cv2.absdiff(colours, self._searched), (0, 0, 0), (least, least, least))
-        changed = self.thumbnail.without(cv2.bitwise_not(alike), people_xyxy)
-        # The rest is kept as it was: so what creeps in adds up, and the ground that people leave is no change.
-        cv2.copyTo(colours, changed, self._searched)
+        # Daylight drifts over wide areas, and a person has an outline.
+        unfollowed = self.thumbnail.without(np.ones_like(self.grey), people_xyxy)
+        steps = cv2.subtract(colours, self._searched, None, unfollowed, cv2.CV_16S)
+        steps = cv2.absdiff(steps, cv2.blur(steps, (DRIFT_PX, DRIFT_PX)))
+        changed = cv2.bitwise_not(cv2.inRange(steps, (0, 0, 0), (least, least, least))) & unfollowed
+        # The ground behind people is kept as it was, so that it is no change when they leave.
+        cv2.copyTo(colours, unfollowed, self._searched)
         return self._boxes(changed)
 
     def _boxes(self, changed: np.ndarray) -> np.ndarray:

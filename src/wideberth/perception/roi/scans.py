@@ -66,7 +66,9 @@ class Scans:
         on_ground = intersections(changed, np.array([scan.xyxy]))[:, 0] > 0
         for wanted in (changed, changed[on_ground])[: 2 - on_ground.all()]:
             if len(wanted) <= MAX_CHANGES:
-                regions = join(around_movement(wanted, self._scales, self._size_px)) if len(wanted) else []
+                regions = around_movement(wanted, self._scales, self._size_px) if len(wanted) else []
+                # A large change may be many small ones.
+                regions = join([Region(it.xyxy, max(it.scale, scan.scale)) for it in regions])
                 if input_area_px(regions) < NEARLY_WHOLE_SHARE * scan.input_area_px:
                     return regions
         return None

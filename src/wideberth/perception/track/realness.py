@@ -30,6 +30,8 @@ class Evidence(NamedTuple):
     """The second look's log-odds."""
     part: float
     """Its doubt that the box is a whole person, as a negative log-likelihood."""
+    dissent: float
+    """By how much the large network's log-odds exceed the small one's; 0 if it was not asked."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from wideberth.core.card import ScoreCalibration
 from wideberth.core.detections import Detections
 from wideberth.core.track import MIN_CONFIDENCE, PERSON, WORKER, Track
-from wideberth.geometry.boxes import longest_sides, pairwise_iou, shares_within
+from wideberth.geometry.boxes import grown, intersections, longest_sides, pairwise_iou, shares_within
 from wideberth.geometry.matching import match
 from wideberth.perception.track.appearance import APPEARANCE_SIZE, differences
 from wideberth.perception.track.kalman import BOTTOM, VX, VY, KalmanFilter
@@ -27,7 +27,9 @@ EAGER_SIGHTINGS = 4
 SMALL_PX = 48.0
 AT_REST_SPEED = 0.05
 """Body heights a second."""
-RESHAPED_SHARE = 0.4
+RESHAPED_SHARE, SURE_SCORE = 0.4, 0.55
+SQUAT_ASPECT = 0.42
+"""Width over height. A slimmer box is of a whole person."""
 WORKER_LOG_ODDS, RIDER_LOG_ODDS = 1.5, 0.5
 
 
@@ -240,7 +242,12 @@ class Tracker:
         last_xyxy = np.array([it.xyxy for it in self.tracklets])
         shared = np.maximum(shares_within(last_xyxy, found.xyxy), shares_within(found.xyxy, last_xyxy).T)
         alike = np.abs(np.log(longest_sides(found.xyxy) / longest_sides(last_xyxy)[:, None])) < 1
-        alike &= _is_wide(last_xyxy)[:, None] | _is_wide(found.xyxy)
+        # With nobody else about, a sure box can only be theirs, however they came nearer or turned.
+        known = np.array([it.id > 0 and it.is_shown(self.time_s) for it in self.tracklets], bool)
+        alone = (found.scores > SURE_SCORE) & (
+            (intersections(grown(found.xyxy, 0.1), last_xyxy) > 0) @ known.astype(int) == 1
+        )
+        alike &= _is_wide(last_xyxy)[:, None] | _is_wide(found.xyxy) | (alone & known[:, None])
         rows, columns = match(1 - shared * (lost[:, None] & alike & ~barred), 1 - RESHAPED_SHARE)
         self._filter.reset(rows, found.xyxy[columns])
         return rows, columns
@@ -262,6 +269,7 @@ class Tracker:
         noise = np.repeat(noisiness[:, None], 4, axis=1)
         # Shorter from below, with the head where it should be: something hides the feet.
         feet_hidden = (risen > settings.hidden_feet_share) & (risen > 2 * np.abs(sunk))
+        feet_hidden &= xyxy[:, 2] - xyxy[:, 0] > SQUAT_ASPECT * (xyxy[:, 3] - xyxy[:, 1])
         for index, (row, hidden) in enumerate(zip(rows.tolist(), feet_hidden.tolist(), strict=True)):
             if self.tracklets[row].doubts_feet(self.time_s, hidden):
                 noise[index, BOTTOM] *= UNBELIEVED_NOISE

@@ -72,7 +72,9 @@ class Tracklet:
         self.verdict_count = 0
         self.judged_s = self.undenied_s = self.supported_s = -math.inf
         """When the second look last spoke, last did not plainly deny them, and last saw a person."""
-        self.verdicts: deque[Verdict] = deque(maxlen=3)
+        self.opinions: deque[float] = deque(maxlen=3)
+        """The large network's latest."""
+        self.verdicts: deque[Verdict] = deque(maxlen=4)
         self.doubt = 0.0
         """The log-odds that the camera's lessons take off the second look's answer."""
         self._votes, self._log_odds = np.eye(classes)[first.class_id], min(first.log_odds, MAX_SCORE_LOG_ODDS)
@@ -110,15 +112,18 @@ class Tracklet:
 
     @property
     def evidence(self) -> Evidence:
-        person = part = 0.0
+        person = part = dissent = 0.0
         if self.verdicts:
             verdict = self.verdict
             # A driver is no pedestrian, and a size that is absurd on the ground speaks of an insect on the lens.
             person = min(verdict.person, MAX_LOG_ODDS) - 2 * _softplus(verdict.driver - 1)
             person = max(person - ABSURD_LOG_ODDS * self.last.absurd - self.doubt, -MAX_LOG_ODDS)
+            if self.opinions:
+                dissent = _bounded(sum(self.opinions) / len(self.opinions)) - _bounded(verdict.person)
             part = min(_softplus(-verdict.whole), MAX_LOG_ODDS)
         sightings, small = math.log(min(self.sightings, 32)), self.last.small
-        return Evidence(1, self._log_odds, sightings, self.foreground, self.walked, small, self.cover, person, part)
+        place = self.foreground, self.walked, small, self.cover
+        return Evidence(1, self._log_odds, sightings, *place, person, part, dissent)
 
     def hear(self, verdict: Verdict, time_s: float) -> None:
         self.verdicts.append(verdict)
@@ -184,6 +189,10 @@ class Tracklet:
 
     def forget_class(self, classes: int, class_id: int) -> None:
         self.class_id, self.label_since_s, self._votes = class_id, self.seen_s, np.eye(classes)[class_id]
+
+
+def _bounded(log_odds: float) -> float:
+    return min(max(log_odds, -MAX_LOG_ODDS), MAX_LOG_ODDS)
 
 
 def _softplus(value: float) -> float:

@@ -14,6 +14,7 @@ class Network(nn.Module, ABC):
     """Whether it is one graph from pixels to boxes, which can be exported and pruned."""
     taps: ClassVar[tuple[str, ...]] = ()
     """The parts that teach and learn in distillation: the backbone at strides 8 and 16, the neck at 8, 16 and 32."""
+    channels: ClassVar[int] = 3
     fixed_size_px: tuple[int, int] | None = None
 
     @abstractmethod

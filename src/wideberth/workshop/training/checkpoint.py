@@ -41,7 +41,7 @@ def load_network(path: Path) -> tuple[Network, ModelCard]:
     try:
         load_at_own_widths(network, tensors)
         with torch.no_grad():
-            network.eval().decode(network(torch.zeros(1, 3, *(network.fixed_size_px or (32, 32))[::-1])))
+            network.eval().decode(network(torch.zeros(1, network.channels, *(network.fixed_size_px or (32, 32))[::-1])))
     except (RuntimeError, IndexError):
         raise InputError(f"{path}: the widths of its layers do not fit together") from None
     return network, card

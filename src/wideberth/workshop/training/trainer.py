@@ -64,7 +64,7 @@ class Trainer:
         self._distillation, self._bad_steps = None, 0
         if recipe.teacher and isinstance(self._batches, Batches) and self.step < recipe.steps:
             teacher, card = load_network(recipe.teacher)
-            if set(recipe.classes) < set(card.classes):
+            if set(recipe.classes) <= set(card.classes):
                 teacher = with_classes(teacher, card, recipe.classes)
             teacher.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
             self._distillation = Distillation(self.network, teacher, recipe.imitate)
