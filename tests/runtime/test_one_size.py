@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from staging import box_at, paint, red_box_detector
 
-from wideberth import Pipeline
-from wideberth.core.card import Preprocessing
+from wideberth import Detector, Pipeline
+from wideberth.core.card import ModelCard, Preprocessing
 from wideberth.core.region import Region
 from wideberth.perception.detect.mosaic import pack_canvases
 from wideberth.perception.roi.passes import Passes
@@ -76,3 +76,22 @@ def test_a_large_model_sees_near_people_in_one_pass_a_look():
     results, passes = watch(lambda t: paint([box_at(200 + 60 * t, 450, 150), box_at(800, 600, 200)]), 8, 640)
     assert len(results[-1].tracks) == 2
     assert passes < 1.3 * sum(result.looked for result in results)
+
+
+@pytest.mark.parametrize(("card", "people"), [({}, 2), ({"max_iou": 0.2}, 1), ({"min_score": 0.85}, 1)])
+def test_the_card_says_which_boxes_are_too_weak_or_too_close(card, people):
+    def run(batch):
+        return np.array([[[30.0, 20, 60, 110], [47, 20, 77, 110]]]), np.array([[[0.9], [0.8]]])
+
+    spec = Preprocessing(fixed_size_px=(128, 128))
+    card = ModelCard(name="", architecture="", classes=["person"], people=["person"], preprocessing=spec, **card)
+    pipeline = Pipeline({}, model=Detector(run, card))
+    results = [pipeline.process(paint([], (128, 128)), tenths / 10) for tenths in range(15)]
+    assert len(results[-1].tracks) == people
+
+
+def test_a_tile_yields_only_to_a_region_that_shows_the_person_well():
+    passes, boxes = Passes(Preprocessing(fixed_size_px=(128, 128)), (640, 480)), np.array([[100.0, 100, 120, 150]])
+    regions = Region((90, 90, 190, 190), 1.0), Region((0, 0, 400, 400), 0.3), Region((110, 90, 190, 190), 1.0)
+    assert [passes.are_shown(boxes, [region])[0] for region in regions] == [True, False, False]
+    assert not passes.are_shown(boxes, []).any()

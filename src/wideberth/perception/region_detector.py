@@ -18,8 +18,6 @@ from wideberth.perception.roi.planner import Look, Planner
 from wideberth.perception.roi.scales import LARGEST_FOUND_PX
 from wideberth.site.scene import Scene
 
-MIN_SCORE = 0.15
-"""Weaker boxes are not looked at. Those above it may carry a track on."""
 LEAST_PX = 24
 """In the detector's input. Anything smaller cannot be told from a person."""
 DARK_LEVEL = 45
@@ -30,7 +28,7 @@ FOLLOWED_IOU = 0.6
 
 class RegionDetector:
     def __init__(self, scene: Scene, detector: Detector, motion: MotionDetector, background: Background) -> None:
-        self._detector, self._motion = detector, motion
+        self._detector, self._card, self._motion = detector, detector.card, motion
         self._new_planner = partial(Planner, scene, motion, background, detector.card.preprocessing)
         self._planner = self._new_planner()
 
@@ -48,8 +46,12 @@ class RegionDetector:
     def _look(self, frame: Frame, look: Look) -> Detections:
         people = self._in_regions(frame, look) if look.regions else Detections.empty()
         if look.scans and len(scanned := self._scan(frame, look.scans)):
+            if self._planner.passes:
+                scanned = scanned[~self._planner.passes.are_shown(scanned.xyxy, look.regions)]
             # A region shows its person at a better scale, so a scan only adds those whom no region found.
             people += scanned[pairwise_iou(scanned.xyxy, people.xyxy).max(1, initial=0.0) < SAME_PERSON_IOU]
+        if self._card.max_iou < 1:
+            people = self._detector.merge(people, self._card.max_iou)
         if len(people):
             people = people[longest_sides(people.xyxy) * self._planner.scales.native >= LEAST_PX]
             if look.is_survey:
@@ -59,8 +61,9 @@ class RegionDetector:
     def _detect(self, frame: Frame, regions: list[Region], max_iou: float) -> tuple[Detections, np.ndarray]:
         """People, and which of them a region's edge cuts."""
         is_dark = self._motion.brightness < DARK_LEVEL
+        min_score, max_iou = self._card.min_score, min(max_iou, self._card.max_iou)
         found, cut, passes = detect_in_regions(
-            self._detector, frame, regions, MIN_SCORE, max_iou, is_dark=is_dark, people_only=True
+            self._detector, frame, regions, min_score, max_iou, is_dark=is_dark, people_only=True
         )
         if self._planner.passes:
             self._planner.passes.spend(passes, frame.time_s)
@@ -76,7 +79,7 @@ class RegionDetector:
 
     def _scan(self, frame: Frame, scans: list[Region]) -> Detections:
         if not self._detector.card.preprocessing.takes_regions:
-            return self._detector.detect(frame, None, MIN_SCORE, people_only=True)
+            return self._detector.detect(frame, None, self._card.min_score, people_only=True)
         if self._planner.passes:  # the tiles overlap, and each finds people of any size that it holds
             found, cut = self._detect(frame, scans, MAX_IOU)
             return self._detector.merge(found[~cut])
