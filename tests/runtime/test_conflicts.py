@@ -15,6 +15,7 @@ from wideberth.core.wording import sentence
 from wideberth.drawing.overlay import Overlay
 from wideberth.drawing.style import STATUS_COLOURS
 from wideberth.geometry.courses import PERSON_RADIUS_M, Course
+from wideberth.rules.paths import Path
 from wideberth.rules.rulebook import PARTS, Rulebook
 from wideberth.site.camera import Camera
 
@@ -105,6 +106,23 @@ def test_a_change_of_identity_is_still_one_encounter():
         return replace(seen, tracks=tracks)
 
     assert [event.kind for event in judged(braking(), renumbered)[0]] == ["collision_warning", "near_miss"]
+
+
+def test_what_passed_for_a_vehicle_only_briefly_is_no_near_miss():
+    def doubted(seen):
+        confidence = 0.6 if MEET_S - 2 < seen.time_s < MEET_S - 1.5 else 0.2
+        return replace(seen, tracks=[replace(t, confidence=confidence) if t.is_vehicle else t for t in seen.tracks])
+
+    assert "near_miss" not in [event.kind for event in judged(braking(), doubted)[0]]
+
+
+def test_a_walk_is_steady_despite_jitter_and_its_stop_stays_sharp():
+    script, rng = street(1.4 * np.minimum(AHEAD_S, 0)), np.random.default_rng(0)
+    seen = [(look.time_s, track.xyxy) for look in film(script, CAMERA, rng)[0] for track in look.people]
+    walk = Path.walked(*map(np.array, zip(*seen, strict=True)), scene_of(CAMERA, script, rng).pinhole)
+    speeds, ahead_s = np.hypot(*walk.velocities_m_s.T), walk.times_s - MEET_S
+    assert speeds[(ahead_s > -3) & (ahead_s < -0.5)] == pytest.approx(1.4, abs=0.15)
+    assert speeds[ahead_s > 0.5].max() < 0.15
 
 
 def test_a_break_in_the_video_loses_no_near_miss():

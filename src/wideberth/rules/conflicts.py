@@ -264,6 +264,8 @@ class ConflictRule:
             person and vehicle and min(h.times_s[-1] - h.times_s[0] for h in (person, vehicle)) >= MIN_SEEN_S
         ) or self._rides_in(*pair):
             return None
+        if 2 * sum(track.is_probable for track in vehicle.tracks) < len(vehicle.tracks):
+            return None  # it passed for a vehicle only briefly, as a shadow may
         walk = Path.walked(np.array(person.times_s), np.array([track.xyxy for track in person.tracks]), self._camera)
         centres, motions, headings, _ = as_arrays(list(vehicle.footprints))
         # Until it has clearly moved, a vehicle's heading is a guess.
