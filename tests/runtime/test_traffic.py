@@ -76,6 +76,13 @@ def test_a_car_that_parks_and_drives_on_keeps_its_track():
     assert len({track.id for track in tracks}) == 1 and len(tracks) > 150 and len(events) == 1
 
 
+@pytest.mark.parametrize(("speed_px_s", "channel"), [(30, 2), (100, 2), (30, 0), (100, 0)])
+def test_a_parked_car_keeps_its_track_and_its_place_while_something_passes_before_it(speed_px_s, channel):
+    tracks, _ = watch(lambda t: [(60, 80, 0), (-50 + speed_px_s * (t - 1), 86, channel)], 3 + 220 / speed_px_s)
+    first, last = tracks[0], min(tracks[-2:], key=lambda track: abs(track.xyxy[0] - 60))
+    assert last.id == first.id and last.xyxy == pytest.approx(first.xyxy, abs=4)
+
+
 def test_a_parked_car_costs_the_detector_next_to_nothing():
     passes = []
     for things in ([], [(60, 80, 0)]):

@@ -50,7 +50,8 @@ class Path:
         """
         places_m = camera.stand(xyxy)[0]
         sigmas_m, axes = _errors_m(xyxy[len(xyxy) // 2], camera)
-        knots_s, step_s = np.linspace(*times_s[[0, -1]], max(round(np.ptp(times_s) / KNOT_S), 2) + 1, retstep=True)
+        count = max(round((times_s[-1] - times_s[0]) / KNOT_S), 2) + 1
+        knots_s, step_s = np.linspace(float(times_s[0]), float(times_s[-1]), count, retstep=True)
         basis = np.maximum(1 - np.abs(times_s[:, None] - knots_s) / step_s, 0)
         weighted = basis.T * np.minimum(np.gradient(times_s), KNOT_S) / ERROR_MEMORY_S
         fits = weighted @ basis / sigmas_m[:, None, None] ** 2

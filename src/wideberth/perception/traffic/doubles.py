@@ -32,7 +32,7 @@ def without_doubles(vehicles: list[Vehicle], xyxy: np.ndarray) -> list[Vehicle]:
     gone: set[Vehicle] = set()
     for row, other in np.argwhere(related).tolist():
         lesser, better = vehicles[row], vehicles[other]
-        if ranks[row] >= ranks[other] or lesser in gone or better in gone:
+        if ranks[row] >= ranks[other] or lesser in gone or better in gone or lesser.is_covered or better.is_covered:
             continue
         # One that the detector has only just set apart gets the time to bear that out.
         is_on_trial = lesser.boxings == 1 and not lesser.misses

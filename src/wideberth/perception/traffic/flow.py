@@ -34,12 +34,12 @@ def follow(
     starts = GRID * BOX_PX
     middles = (PATCH_PX - 1) / 2 + PATCH_PX * np.outer(np.arange(len(xyxy)), [0, 1])
     points = (middles[:, None] + starts)[usable].astype(np.float32)
-    ends, found, residuals = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
-        _patches(before, xyxy), _patches(after, expected_xyxy), points, None,
+    ends, found, residuals = cv2.calcOpticalFlowPyrLK(
+        _patches(before, xyxy), _patches(after, expected_xyxy), points, points.copy(),
         winSize=(WINDOW_PX, WINDOW_PX), maxLevel=LEVELS, criteria=_STOP,
     )  # fmt: skip
     moves, good = np.zeros((*usable.shape, 2)), usable.copy()
-    moves[usable], good[usable] = ends - points, (found & (residuals < MAX_RESIDUAL))[:, 0]
+    moves[usable], good[usable] = ends - points, ((found > 0) & (residuals < MAX_RESIDUAL))[:, 0]
 
     # The largest group of points that move alike is the vehicle. The rest are road, or another vehicle.
     flat = moves[..., 0] + 1j * moves[..., 1]

@@ -49,14 +49,15 @@ class Foreground:
         self.brightness = cv2.mean(self.grey[::16, ::16])[0]
         usual = cv2.convertScaleAbs(self._background, beta=shift)
         # A camera on a pole shakes, so a pixel may show what its neighbour usually does.
-        beyond = cv2.subtract(self.grey, cv2.dilate(usual, _GAP)) | cv2.subtract(cv2.erode(usual, _GAP), self.grey)
+        lightest, darkest = cv2.dilate(usual, _GAP), cv2.erode(usual, _GAP)
+        beyond = cv2.add(cv2.subtract(self.grey, lightest), cv2.subtract(darkest, self.grey))
         changed = cv2.threshold(beyond, least, 1, cv2.THRESH_BINARY)[1]
         self.mask = cv2.morphologyEx(cv2.erode(changed, _SPECK), cv2.MORPH_CLOSE, _GAP)
         self.mask = cv2.dilate(self.mask, _SPECK, anchor=(0, 0))
         self._stirred = cv2.threshold(cv2.absdiff(self.grey, self.grey_before), least, 1, cv2.THRESH_BINARY)[1]
 
     def learn(self, step_s: float, moving_xyxy: np.ndarray) -> None:
-        """Take in what has kept still since the last look, outside these boxes."""
+        """Follow the light, and take in the changes that have settled outside these boxes."""
         assert self._background is not None
         still = self._stirred ^ 1
         for part in self._parts(moving_xyxy):

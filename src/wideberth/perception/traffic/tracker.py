@@ -78,8 +78,9 @@ class VehicleTracker:
         rows, columns = self._associate(found)
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
             vehicle, score = self.vehicles[row], float(found.scores[column])
-            self._reshape(vehicle, found.xyxy[column], score / (score + vehicle.outline_weight))
-            vehicle.note_score(score, self.time_s)
+            if not vehicle.is_covered:
+                self._reshape(vehicle, found.xyxy[column], score / (score + vehicle.outline_weight))
+                vehicle.note_score(score, self.time_s)
         for vehicle in asked:
             if vehicle.boxed_s < self.time_s:
                 vehicle.note_score(0.0, self.time_s)
@@ -119,12 +120,15 @@ class VehicleTracker:
 
     def _flow(self, foreground: Foreground, blobs: np.ndarray, before_s: float, people_xyxy: np.ndarray) -> None:
         step_s, stirred = self.time_s - before_s, []
-        for it, share in zip(self.vehicles, foreground.shares(self.boxes()), strict=True):
-            it.blob_xyxy = None
-            if it.is_moving or share >= RESTING_SHARE:
+        shown = self.boxes()
+        passing = [it.ahead(step_s) for it in self.vehicles if it.is_moving and it.travelled >= REPORTED_SIZES]
+        passed = intersections(shown, with_margin(np.reshape(passing, (-1, 4)))).sum(1) > 0
+        for it, share, is_passed in zip(self.vehicles, foreground.shares(shown), passed.tolist(), strict=True):
+            it.blob_xyxy, it.is_covered = None, is_passed and it.is_parked
+            if (it.is_moving or share >= RESTING_SHARE) and not it.is_covered:
                 stirred.append(it)
             else:
-                it.rest()
+                it.rest(step_s)
                 it.seen_s = self.time_s if it.boxings else it.seen_s
         if not stirred:
             return
@@ -173,7 +177,7 @@ class VehicleTracker:
         ious, held = pairwise_iou(boxes, blobs), shares_within(boxes, blobs) > 0.5
         for row, column in np.argwhere(held & (ious > LOOSE_IOU)).tolist():
             self.vehicles[row].blob_xyxy = blobs[column].tolist()
-        is_own, is_entering = held.sum(0) <= held, self._on_border(blobs).any(1)
+        is_own, is_entering = held.sum(0) <= held, np.asarray(self._on_border(blobs).any(1))
         for row, column in zip(*match(1 - ious, 1 - MIN_IOU), strict=True):
             it = self.vehicles[row]
             if is_own[row, column] and (it.is_moving or not it.boxings):
@@ -225,8 +229,9 @@ class VehicleTracker:
         boxes = self.boxes()
         inside, around = shares_within(xyxy[None], boxes)[0], shares_within(boxes, xyxy[None])[:, 0]
         nested = (self.vehicles[row] for row in np.flatnonzero(np.maximum(inside, around) > PART_SHARE))
-        if any(self.time_s - it.boxed_s <= BOXED_S and (it.is_probable or it.score > score) for it in nested):
-            return
+        for it in nested:
+            if it.is_covered or (self.time_s - it.boxed_s <= BOXED_S and (it.is_probable or it.score > score)):
+                return
         vehicle = Vehicle(xyxy.tolist(), self.time_s)
         vehicle.note_score(score, self.time_s)
         if inside.max(initial=0) > 0.2:  # two that were taken for one have moved alike

@@ -106,12 +106,13 @@ class Traffic:
 
     def _detect(self, frame: Frame, regions: list[Region]) -> tuple[Detections, Detections]:
         """The vehicles that were seen whole, and those that a region's edge cuts."""
-        detector = self._detector
-        if detector.card.preprocessing.takes_regions:
+        detector, spec = self._detector, self._detector.card.preprocessing
+        if spec.fixed_size_px or not spec.takes_regions:
+            self._allowance_px = -ALLOWANCE_PX_S * INTERVAL_S  # a pass costs the same, however little is in it
+        if spec.takes_regions:
             is_dark = self._foreground.brightness < DARK_LEVEL
             found, cut, _ = detect_in_regions(detector, frame, regions, MIN_SCORE, MAX_IOU, is_dark=is_dark)
         else:
-            self._allowance_px = -ALLOWANCE_PX_S * INTERVAL_S  # a whole picture costs more than was counted
             found = detector.detect(frame, None, MIN_SCORE)
             cut = np.zeros(len(found), bool)
         is_vehicle = found.class_ids == detector.card.classes.index(VEHICLE)
@@ -126,7 +127,7 @@ class Traffic:
 
 
 def _wait_s(vehicle: Vehicle) -> float:
-    if not vehicle.has_changed and vehicle.boxings > 1:
+    if vehicle.is_covered or (not vehicle.has_changed and vehicle.boxings > 1):
         return math.inf
     if not vehicle.is_probable:
         return MIN_INTERVAL_S * 1.3 ** min(vehicle.misses + vehicle.boxings, 16)

@@ -14,6 +14,7 @@ VELOCITY_GAIN, GROWTH_GAIN, SCORE_GAIN = 0.7, 0.35, 0.35
 PRIOR_LOG_ODDS, SCORE_LOG_ODDS, TRAVEL_LOG_ODDS, ATTACHED_LOG_ODDS = -4.0, 9.0, 3.2, 0.8
 """The detector scores a blurred or misty vehicle low, but seldom takes anything else that travels for one."""
 MAX_OUTLINE_WEIGHT = 2.0
+PARKED_S = 0.8
 
 
 class Vehicle:
@@ -40,6 +41,9 @@ class Vehicle:
         self.was_probable = False
         self.is_attached = False
         """It touches a likelier vehicle and moves with it, as a shadow, a trailer or a part of it would."""
+        self.rested_s = 0.0
+        self.is_covered = False
+        """It is parked, and something passes it. Then neither the flow nor the detector is believed about it."""
         self.has_changed = True
         """Whether its pixels have, since the detector last boxed it."""
 
@@ -50,6 +54,10 @@ class Vehicle:
     @property
     def is_fast(self) -> bool:
         return abs(self.velocity_px_s) > FAST_SIZES_S * self.size_px
+
+    @property
+    def is_parked(self) -> bool:
+        return self.was_probable and self.rested_s >= PARKED_S
 
     @property
     def standing(self) -> float:
@@ -95,12 +103,13 @@ class Vehicle:
         self.steps += 1
         self.velocity_px_s += max(1 / self.steps, VELOCITY_GAIN) * (move * factor / step_s - self.velocity_px_s)
         self.growth_s += max(1 / (self.steps + 1), GROWTH_GAIN) * ((factor - 1) / step_s - self.growth_s)
+        self.rested_s = 0.0 if self.is_moving else self.rested_s
         self.outline_weight *= math.exp(-0.3 * abs(move) / self.size_px - 2 * abs(factor - 1) - step_s)
         self._shift, self._log_growth = self._shift + move / self.size_px, self._log_growth + math.log(factor)
         self.travelled = max(self.travelled, math.hypot(abs(self._shift), self._log_growth))
 
-    def rest(self) -> None:
-        self.velocity_px_s, self.growth_s = 0j, 0.0
+    def rest(self, step_s: float) -> None:
+        self.velocity_px_s, self.growth_s, self.rested_s = 0j, 0.0, self.rested_s + step_s
 
     def note_score(self, score: float, time_s: float) -> None:
         """What the detector made of it. 0 is a miss."""
