@@ -106,6 +106,8 @@ def test_a_lesson_ends_a_fixture_and_taking_it_back_restores_it():
         (ELSEWHERE, {"likeness": ALIKE - 0.02}, True),
         (ELSEWHERE, {"person": 1.5}, True),
         (POST, {"likeness": FIXTURE_LIKENESS + 0.02, "foreground": 0.5}, True),
+        (POST, {"person": 1.3, "foreground": 0.2}, False),
+        (POST, {"person": 1.3, "foreground": 0.2, "likeness": ALIKE + 0.02}, True),
         (POST, {"person": 4}, False),  # a poster
         (POST, {"person": 4, "likeness": TWIN_LIKENESS - 0.02}, True),
         (POST, {"person": 4, "foreground": 0.5}, True),  # someone who was not always there

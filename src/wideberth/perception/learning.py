@@ -24,8 +24,9 @@ from wideberth.perception.track.tracker import Tracker
 from wideberth.perception.track.tracklet import Tracklet
 
 SAME_SPOT_IOU = 0.3
-FIXTURE_LIKENESS, ALIKE, TWIN_LIKENESS = 0.85, 0.9, 0.92
-"""Cosines between features, at which one lesson counts. They belong to the second look's weights."""
+FIXTURE_LIKENESS, ALIKE, TWIN_LIKENESS = 0.85, 0.9, 0.95
+"""Cosines between features, at which one lesson counts. They belong to the second look's weights, by which two people
+on one camera are typically 0.6 to 0.8 alike, and one pair in a hundred reaches the last."""
 AGREED_LIKENESS, KEPT_LIKENESS = 0.85, 0.8
 """Enough where lessons agree, and where the track has matched before and has since turned."""
 APART_S = 10.0
@@ -33,7 +34,8 @@ APART_S = 10.0
 PEOPLES_MARGIN = 0.03
 """By which a box must be more like a lesson than like any confirmed person."""
 UNSURE_LOG_ODDS, SURE_LOG_ODDS = 1.0, 2.0
-"""The second look's answer. Above the first only a fixture is doubted, and above the second only a lesson's twin."""
+"""The second look's answer. Above the first, a lesson counts only on its own spot; above the second, only for a
+fixture that is its twin."""
 RISE_LOG_ODDS = 1.0
 """Someone in front of a thing leaves the features much the same, but raises the answer above the lesson's own."""
 DOUBT_LOG_ODDS, FIXTURE_DOUBT_LOG_ODDS = 3.0, 12.0
@@ -136,18 +138,21 @@ class Learner:
     def _doubt(self, tracklet: Tracklet, frame: Frame) -> None:
         """A fixture shows what was always there, so it hides nobody new. Anything else may, and is doubted far less."""
         box, person = in_shares(tracklet.last.xyxy, frame.size_px), tracklet.verdict.person
-        is_fixed_at = (pairwise_iou(np.array([box]), self._spots)[0] > SAME_SPOT_IOU) & tracklet.is_fixture
-        is_unproven = (not tracklet.id or tracklet in self._matched) and person < UNSURE_LOG_ODDS
-        if not (is_unproven or is_fixed_at.any()) or (seen := self._look(tracklet, box, frame)) is None:
+        at_spot = pairwise_iou(np.array([box]), self._spots)[0] > SAME_SPOT_IOU
+        is_unproven = not tracklet.id or tracklet in self._matched
+        is_open = is_unproven and person < (SURE_LOG_ODDS if at_spot.any() else UNSURE_LOG_ODDS)
+        if not (is_open or (tracklet.is_fixture and at_spot.any())) or not (seen := self._look(tracklet, box, frame)):
             return
-        likeness = self._thing_features @ seen.features
+        likeness, person = self._thing_features @ seen.features, max(person, seen.person)
         likeness[likeness < (self._people_features @ seen.features).max() + PEOPLES_MARGIN] = -1
-        is_sure = max(person, seen.person) >= SURE_LOG_ODDS  # a poster or a mannequin, or else a person
-        fits = is_fixed_at & (likeness >= (TWIN_LIKENESS if is_sure else FIXTURE_LIKENESS))
+        is_sure = person >= SURE_LOG_ODDS  # a poster or a mannequin, or else a person
+        fits = at_spot & tracklet.is_fixture & (likeness >= (TWIN_LIKENESS if is_sure else FIXTURE_LIKENESS))
         doubt = FIXTURE_DOUBT_LOG_ODDS
-        if not fits.any() and is_unproven and seen.person < UNSURE_LOG_ODDS:
+        if not fits.any() and is_open and not is_sure:
             likeness[seen.person > self._answers + RISE_LOG_ODDS] = -1
-            fits, doubt = self._fitting(tracklet, likeness), DOUBT_LOG_ODDS
+            fits, doubt = at_spot & (likeness >= TWIN_LIKENESS), DOUBT_LOG_ODDS
+            if person < UNSURE_LOG_ODDS:
+                fits |= self._fitting(tracklet, likeness)
         if fits.any():
             lesson = self._things[int(np.where(fits, likeness, -1).argmax())]
             if tracklet not in self._matched:
