@@ -47,7 +47,7 @@ def test_a_clip_is_the_cameras_own_video_from_a_keyframe_seconds_before_the_entr
 
     def with_full_pre_roll():  # a reader that joins late has less to go back to, so the next time round counts too
         for incident in running.api.read("/api/incidents", kind="intrusion"):
-            for clip in incident["clips"]:
+            for clip in incident["clips"] if incident["snapshot"] else ():  # a warning's clip may come first
                 frames = pictures_of(running.api.get(clip["url"]).content)
                 entry = next((n for n, pixels in enumerate(frames) if (feet_x(pixels) or 0) > 160), 0)
                 if entry >= 2 * FPS:
