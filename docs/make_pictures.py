@@ -1,6 +1,7 @@
 """Follows docs/tutorial.md in Chromium, and saves the pictures that the manual shows: python docs/make_pictures.py
 
 A server on loopback stands in for the phone's service. It needs the development tools that `.ci/run` installs.
+Run it on an idle machine, or the console's warning of overload gets into the pictures.
 """
 
 import re
@@ -117,7 +118,7 @@ def add_the_phone(page: Page, phone: Endpoint) -> None:
 def acknowledge(page: Page) -> None:
     open_tab(page, "Live")
     page.locator(".attention .incident").first.click()
-    page.wait_for_function("document.querySelector('dialog video')?.currentTime > 0")
+    wait_for(lambda: page.locator("dialog video").evaluate("(video) => video.currentTime > 0"), "the clip")
     expect(page.get_by_text("The test reached my phone")).to_be_hidden()
     photograph("incident", page.locator("dialog"))
     page.locator("dialog").get_by_role("button", name="Acknowledge").click()
