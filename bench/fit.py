@@ -8,7 +8,7 @@ each camera, without it.
 import argparse
 import json
 import pickle
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -141,7 +141,10 @@ def fit_realness(records: list[Record], *, with_verdict: bool) -> Evidence:
 
 
 def fit_noise(records: list[Record]) -> Noise:
-    """By the likelihood of each box, given the same person's earlier boxes."""
+    """By the likelihood of each box, given the same person's earlier boxes.
+
+    Nobody in the footage runs or rides, so how fast a newcomer may be is not taken from it.
+    """
     cameras = []
     for it in (it for it in records if it.paths):
         stretches = []
@@ -170,7 +173,10 @@ def fit_noise(records: list[Record]) -> Noise:
 
     start = np.log(astuple(Noise()))
     best = minimize(cost, start, bounds=start[:, None] + [-1.5, 1.5], options={"maxiter": 15, "eps": 1e-3})
-    return Noise(*np.exp(best.x).round(3).tolist())
+    noise = Noise(*np.exp(best.x).round(3).tolist())
+    # The tracker takes every look, and those of one stride are together worth only one.
+    errors = {name: round(getattr(noise, name) * STRIDE_LOOKS**0.5, 3) for name in ("side", "end", "width")}
+    return replace(noise, first_speed=Noise.first_speed, **errors)
 
 
 def fit(records: list[Record], noise: Noise | None = None) -> Fitted:

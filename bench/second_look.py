@@ -21,7 +21,7 @@ from wideberth.perception.track.realness import bundled_fit
 from wideberth.perception.track.settings import TrackerSettings
 from wideberth.perception.track.tracker import WORKER_LOG_ODDS
 from wideberth.perception.track.tracklet import Sighting, Tracklet
-from wideberth.perception.verification import IN_DOUBT
+from wideberth.perception.verification import is_in_doubt
 from wideberth.workshop.data.dataset import Picture
 from wideberth.workshop.data.labels import inspect_labels
 
@@ -49,9 +49,9 @@ def found_people(pictures: list[Picture], detector: Detector) -> Iterator[tuple[
                 tracklet.sightings = 4
                 tracklet.verdicts.append(bundled_second_look().judge(frame, box))
                 opinion = bundled_second_look().opinion(frame, box)
-                if IN_DOUBT[0] < bundled_fit().chance(tracklet.evidence, has_verdict=True) < IN_DOUBT[1]:
+                if is_in_doubt(tracklet.evidence, bundled_fit()):
                     tracklet.opinions.append(opinion)
-                both = tracklet.verdict._replace(person=(tracklet.verdict.person + opinion) / 2)
+                both = tracklet.verdict._replace(person=(tracklet.verdict.person + opinion.person) / 2)
                 yield class_id, both, bundled_fit().chance(tracklet.evidence, has_verdict=True)
 
 

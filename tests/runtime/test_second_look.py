@@ -27,7 +27,7 @@ def judge(monkeypatch):
 
         def opinion(self, frame, xyxy):
             self.opinions += 1
-            return self.person if self.large is None else self.large
+            return Verdict(self.person if self.large is None else self.large, 5, -2, -5, -5, -5)
 
     judge = Judge()
     monkeypatch.setattr("wideberth.perception.perception.bundled_second_look", lambda: judge)
@@ -47,7 +47,7 @@ def walker(t):
 def test_a_look_alike_raises_nothing_and_is_seldom_looked_at_again(judge):
     judge.person = -5
     assert play(lambda t: paint([box_at(500, 450)]), 30)[0] == []
-    assert judge.looks < 12
+    assert judge.looks < 15 and judge.opinions < 10
 
 
 @pytest.mark.parametrize(("small", "large", "kinds"), [(0.5, -6, []), (-1.5, 4, ["intrusion"])])
@@ -57,11 +57,17 @@ def test_the_large_network_settles_what_the_small_leaves_in_doubt(judge, small, 
     assert 0 < judge.opinions < 8
 
 
-@pytest.mark.parametrize("small", [-6, 6])
-def test_the_large_network_is_not_asked_when_the_small_is_sure(judge, small):
-    judge.person = small
+def test_the_large_network_is_not_asked_about_a_plain_walker(judge):
     play(lambda t: paint([walker(t)]), 10)
     assert judge.opinions == 0
+
+
+def test_the_small_network_alone_cannot_end_a_hold(judge):
+    def picture(t):
+        judge.person, judge.large = (5, 5) if t < 5 else (-6, 1)
+        return paint([walker(t)]) if t < 5 else paint([(510, 420, 610, 452)], colour=GREY_COAT)
+
+    assert play(picture, 40)[0] == ["intrusion", "person_down"]
 
 
 def test_no_later_doubt_ends_someone_who_was_plainly_there(judge):

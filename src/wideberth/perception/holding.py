@@ -29,7 +29,9 @@ class Holding:
         tracker, self._bodies = self._tracker, {}
         for tracklet in tracker.tracklets:
             x1, y1, x2, y2 = tracklet.xyxy
-            is_down = tracklet.is_plain and x2 - x1 > y2 - y1 and (tracklet.is_held or tracklet.last.score < SURE_SCORE)
+            is_down = (
+                tracklet.is_present and x2 - x1 > y2 - y1 and (tracklet.is_held or tracklet.last.score < SURE_SCORE)
+            )
             if is_down and self._may_hold(tracklet) and (body := self._body(tracklet)) is not None:
                 self._bodies[tracklet] = body
         if not (self._bodies and len(found)):
@@ -43,7 +45,7 @@ class Holding:
         for row, tracklet in enumerate(tracker.tracklets):
             lost_s = tracker.time_s - tracklet.last.time_s
             body = self._bodies.get(tracklet) if lost_s else None
-            if body is None and tracklet.is_plain and lost_s >= HOLD_AFTER_S and self._may_hold(tracklet):
+            if body is None and tracklet.is_present and lost_s >= HOLD_AFTER_S and self._may_hold(tracklet):
                 body = self._body(tracklet)
             if body is None:
                 continue
@@ -58,11 +60,9 @@ class Holding:
     def _body(self, tracklet: Tracklet) -> np.ndarray | None:
         """Always from the last box found, so that a held one cannot wander."""
         tracker = self._tracker
-        others = [it is not tracklet and it.id > 0 and it.seen_s == tracker.time_s for it in tracker.tracklets]
-        body = self._background.resting_body(
-            np.array(tracklet.last.xyxy), tracklet.last.time_s, tracker.boxes()[others]
-        )
-
+        others = [it is not tracklet and it.is_probable and it.seen_s == tracker.time_s for it in tracker.tracklets]
+        size_px, last = max(tracklet.last.size_px, tracklet.upright_px), tracklet.last
+        body = self._background.resting_body(np.array(last.xyxy), size_px, last.time_s, tracker.boxes()[others])
         return body if body is not None and (body[2:] - body[:2]).max() >= tracker.small_px / 2 else None
 
     def _may_hold(self, tracklet: Tracklet) -> bool:

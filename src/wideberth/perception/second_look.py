@@ -1,7 +1,7 @@
 """The second look: stronger judges than the detector, of one box at a time.
 
 A small network answers every question. A large one, which takes six times as long and errs differently, is kept for
-when it matters whether the small one is right that this is a person.
+when it matters whether the small one is right.
 """
 
 import json
@@ -14,7 +14,7 @@ import numpy as np
 from wideberth.core.frame import Frame
 from wideberth.core.verdict import CROP_PX, CROP_SHARE, Verdict
 from wideberth.perception.detect.detector import BUNDLED
-from wideberth.perception.detect.engines import open_engine
+from wideberth.perception.detect.engines import OnnxRuntime
 
 FOLDER = BUNDLED / "second-look"
 SMALL_FILE, FEATURES_FILE, ANSWERS_FILE = "small.onnx", "features.onnx", "answers.json"
@@ -24,17 +24,17 @@ _LOADING = threading.Lock()
 
 class SecondLook:
     def __init__(self) -> None:
-        self._small, self._large = (open_engine(FOLDER / name, "onnxruntime") for name in (SMALL_FILE, FEATURES_FILE))
+        self._small, self._large = (OnnxRuntime(FOLDER / name, 1) for name in (SMALL_FILE, FEATURES_FILE))
         answers = json.loads((FOLDER / ANSWERS_FILE).read_text())
-        self._weights, self._bias = np.array(answers["weights"][0], np.float32), answers["biases"][0]
+        self._weights, self._biases = np.array(answers["weights"], np.float32), np.array(answers["biases"])
 
     def judge(self, frame: Frame, xyxy: np.ndarray) -> Verdict:
         return Verdict(*self._small.run(square_around(frame, xyxy)[None])[1][0].tolist())
 
-    def opinion(self, frame: Frame, xyxy: np.ndarray) -> float:
-        """The large network's log-odds that it is a person."""
+    def opinion(self, frame: Frame, xyxy: np.ndarray) -> Verdict:
+        """The large network's."""
         rgb = cv2.cvtColor(square_around(frame, xyxy), cv2.COLOR_RGBA2RGB)
-        return float(self._large.run(rgb[None])[0][0] @ self._weights + self._bias)
+        return Verdict(*(self._weights @ self._large.run(rgb[None])[0][0] + self._biases).tolist())
 
     def features(self, crop: np.ndarray) -> np.ndarray:
         """A vector whose cosine with another's says how alike two crops look."""

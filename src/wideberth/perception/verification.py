@@ -8,6 +8,7 @@ import numpy as np
 from wideberth.core.frame import Frame
 from wideberth.core.track import MIN_CONFIDENCE
 from wideberth.perception.second_look import SecondLook
+from wideberth.perception.track.realness import Evidence, Fitted
 from wideberth.perception.track.tracker import Tracker
 from wideberth.perception.track.tracklet import UPRIGHT_ASPECT, Tracklet
 
@@ -15,9 +16,15 @@ WORTH_ASKING = 0.02
 """The chance, by the detector alone, under which a newcomer is not looked at again."""
 FIRST_WAIT_S, POSTURE_WAIT_S, DOUBT_WAIT_S, LONGEST_WAIT_S = 0.09, 0.5, 1.0, 8.0
 LOOKS_PER_S, MAX_SAVED_LOOKS, MAX_LOOKS_AT_ONCE = 12.0, 100.0, 25
-IN_DOUBT = (0.2, 0.93)
-"""The chances between which the large network could decide whether a newcomer counts."""
-OPINIONS_PER_S, MAX_SAVED_OPINIONS, FIRST_OPINION_WAIT_S = 2.0, 24.0, 0.35
+LEAST_CHANCE, SURE_CHANCE = 0.25, 0.93
+OPINIONS_PER_S, MAX_SAVED_OPINIONS = 2.0, 24.0
+FIRST_OPINION_WAIT_S, DOWN_OPINION_WAIT_S = 0.35, 3.0
+
+
+def is_in_doubt(evidence: Evidence, fitted: Fitted) -> bool:
+    """Whether the large network could decide if a newcomer counts. The small one alone never overrules the detector."""
+    chance = fitted.chance(evidence, has_verdict=True)
+    return chance < SURE_CHANCE and max(chance, fitted.chance(evidence, has_verdict=False)) > LEAST_CHANCE
 
 
 class Verification:
@@ -48,20 +55,29 @@ class Verification:
             self._aspects[tracklet] = _aspect(tracklet)
 
         for tracklet in self._tracker.tracklets:
-            if tracklet.seen_s == time_s and tracklet.verdicts and not tracklet.is_plain:
+            if tracklet.seen_s == time_s and tracklet.verdicts:
                 self._ask_the_large(second_look, tracklet, frame)
 
     def _ask_the_large(self, second_look: SecondLook, tracklet: Tracklet, frame: Frame) -> None:
+        x1, y1, x2, y2 = tracklet.xyxy
+        is_down = tracklet.is_plain and (tracklet.is_held or x2 - x1 > y2 - y1)
+        if tracklet.is_plain and not is_down:
+            self._next_opinion_s.pop(tracklet, None)
+            return
         due_s, wait_s = self._next_opinion_s.get(tracklet, (-math.inf, FIRST_OPINION_WAIT_S))
         if frame.time_s < due_s:
             return
-        chance = self._tracker.fitted.chance(tracklet.evidence, has_verdict=True)
-        # The last of the allowance is kept for those who would otherwise count unasked.
-        kept = 1 if chance >= MIN_CONFIDENCE["normal"] and not tracklet.opinions else MAX_SAVED_OPINIONS / 2
-        if IN_DOUBT[0] < chance < IN_DOUBT[1] and self._opinions >= kept:
+        evidence, fitted = tracklet.evidence, self._tracker.fitted
+        chance = fitted.chance(evidence, has_verdict=True)
+        # The last of the allowance is kept for the fallen, and for those who would otherwise count unasked.
+        is_urgent = is_down or (chance >= MIN_CONFIDENCE["normal"] and not tracklet.opinions)
+        if self._opinions >= (1 if is_urgent else MAX_SAVED_OPINIONS / 2) and (
+            is_down or is_in_doubt(evidence, fitted)
+        ):
             self._opinions -= 1
-            tracklet.opinions.append(second_look.opinion(frame, np.array(tracklet.xyxy)))
-            self._next_opinion_s[tracklet] = frame.time_s + wait_s, min(2 * wait_s, 4 * LONGEST_WAIT_S)
+            tracklet.hear_opinion(second_look.opinion(frame, np.array(tracklet.xyxy)), frame.time_s)
+            longest_s = DOWN_OPINION_WAIT_S if is_down else 4 * LONGEST_WAIT_S
+            self._next_opinion_s[tracklet] = frame.time_s + wait_s, min(2 * wait_s, longest_s)
 
     def _wait_s(self, tracklet: Tracklet) -> float:
         """It doubles with each verdict, up to a limit that depends on what is in doubt."""

@@ -87,7 +87,7 @@ class OpenVino(Engine):
 
 
 class OnnxRuntime(Engine):
-    def __init__(self, model: bytes, threads: int) -> None:
+    def __init__(self, model: bytes | Path, threads: int) -> None:
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()  # in case the caller imported it before we set its variable

@@ -12,6 +12,7 @@ from wideberth.perception.roi.motion import MotionDetector
 MEMORY_S, LEARN_EVERY_S = 20.0, 0.5
 """What stays for about the first becomes background, unless it is a person."""
 NEW_LIGHT_SHARE = 0.5
+SETTLED_S = 0.3
 FALL_S = 0.5
 """Before the detector loses someone, part of them may have come to rest already."""
 TONE_BANDS, TONE_SAMPLES = 4, 80
@@ -54,7 +55,7 @@ class Background:
             np.copyto(self._moved_s, time_s, where=self._motion.moving.view(bool))
         if self._has_doubts:
             uncovered = self._thumbnail.without(
-                self._doubted & (self._motion.moving ^ 1), grown(np.reshape(doubtful_xyxy, (-1, 4)), 0.03)
+                self._doubted & (self._moved_s < time_s - SETTLED_S), grown(np.reshape(doubtful_xyxy, (-1, 4)), 0.06)
             )
             cv2.accumulateWeighted(grey, self._mean, 1.0, uncovered)
             cv2.copyTo(grey, uncovered, self._grey)
@@ -94,18 +95,19 @@ class Background:
             shares.append(cv2.countNonZero(self.foreground[part]) / known if is_known else math.nan)
         return np.array(shares)
 
-    def resting_body(self, last_xyxy: np.ndarray, last_s: float, others_xyxy: np.ndarray) -> np.ndarray | None:
+    def resting_body(
+        self, last_xyxy: np.ndarray, size_px: float, last_s: float, others_xyxy: np.ndarray
+    ) -> np.ndarray | None:
         """The box of what has come to rest where someone was last seen, if it is about as large as they were."""
         thumbnail, factor = self._thumbnail, self._thumbnail.factor
-        (near,), sides = thumbnail.parts(grown(last_xyxy[None], 0.9)), (last_xyxy[2:] - last_xyxy[:2]) / factor
+        (near,), size = thumbnail.parts(last_xyxy[None] + 0.8 * size_px * np.array([-1, -1, 1, 1])), size_px / factor
+        least_area = 0.07 * (last_xyxy[2:] - last_xyxy[:2]).prod() / factor**2
         # They are where they were, or where the picture has moved since. Older changes are something else.
         (box,), possible = thumbnail.parts(last_xyxy[None]), thumbnail.blank()
         possible[near], possible[box] = self._moved_s[near] >= last_s - FALL_S, 1
         changed = thumbnail.without(self.foreground & possible, others_xyxy)[near]
         # Opening leaves out the outlines that a shaken camera or a shadow draws, and closing joins the limbs.
-        speck, gap = (
-            np.ones((side, side), np.uint8) for side in (np.multiply([0.02, 0.05], sides.max()) + 1).astype(int) | 1
-        )
+        speck, gap = (np.ones((side, side), np.uint8) for side in (np.multiply([0.02, 0.05], size) + 1).astype(int) | 1)
         changed = cv2.morphologyEx(cv2.morphologyEx(changed, cv2.MORPH_OPEN, speck), cv2.MORPH_CLOSE, gap)
         labels = cv2.connectedComponents(changed)[1]
         corner = np.array([near[1].start, near[0].start] * 2)
@@ -115,13 +117,11 @@ class Background:
             return None
         body = (labels == 1 + touching.argmax()).astype(np.uint8)
         # Doubted ground joins the parts of a body, but may only show that they have left it.
-        if cv2.countNonZero(sure := cv2.morphologyEx(body & (self._doubted[near] ^ 1), cv2.MORPH_OPEN, speck)) > (
-            0.07 * sides.prod()
-        ):
-            body = sure
+        sure = cv2.morphologyEx(body & (self._doubted[near] ^ 1), cv2.MORPH_OPEN, speck)
+        body = sure if cv2.countNonZero(sure) > least_area else body
         (x, y, width, height), area = cv2.boundingRect(body), cv2.countNonZero(body)
         still = cv2.countNonZero(self._motion.moving[near] & body) < 0.25 * area
-        if not (still and 0.07 < area / sides.prod() < 2.5 and 0.3 < max(width, height) / sides.max() < 2):
+        if not (still and least_area < area < size**2 and 0.25 < max(width, height) / size < 2):
             return None
         # Where something has gone, the outline of the change is in the background and not in the frame.
         outline = cv2.morphologyEx(body, cv2.MORPH_GRADIENT, _SQUARE)

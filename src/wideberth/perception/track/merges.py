@@ -5,6 +5,8 @@ import numpy as np
 from wideberth.geometry.boxes import pairwise_iou, shares_within
 
 MIN_WITHIN_SHARE = 0.5
+LEVEL_SHARE = 0.08
+"""Of the height, within which two tops or two bottoms are level."""
 
 
 def split_merged(
@@ -28,6 +30,12 @@ def split_merged(
             shifts = (owned * (found - both).reshape(2, 2)).sum(1) / np.maximum(owned.sum(1), 1)
             splits.append((row, missing, pair + np.tile(shifts, 2)))
     return splits
+
+
+def are_one_person(xyxy: np.ndarray, min_iou: float) -> np.ndarray:
+    """For each pair. A stride makes a box twice as wide, so one may also lie within another that is just as tall."""
+    level = np.abs(xyxy[:, None, 1::2] - xyxy[:, 1::2]).max(2) < LEVEL_SHARE * (xyxy[:, 3] - xyxy[:, 1])
+    return np.asarray((pairwise_iou(xyxy, xyxy) > min_iou) | (level & (shares_within(xyxy, xyxy) > 0.55)))
 
 
 def part_shares(xyxy: np.ndarray, wholes: np.ndarray) -> np.ndarray:

@@ -9,11 +9,11 @@ import numpy as np
 from wideberth.core.card import ScoreCalibration
 from wideberth.core.detections import Detections
 from wideberth.core.track import MIN_CONFIDENCE, PERSON, WORKER, Track
-from wideberth.geometry.boxes import grown, intersections, longest_sides, pairwise_iou, shares_within
+from wideberth.geometry.boxes import grown, intersections, longest_sides, shares_within
 from wideberth.geometry.matching import match
 from wideberth.perception.track.appearance import APPEARANCE_SIZE, differences
 from wideberth.perception.track.kalman import BOTTOM, VX, VY, KalmanFilter
-from wideberth.perception.track.merges import part_shares, split_merged
+from wideberth.perception.track.merges import are_one_person, part_shares, split_merged
 from wideberth.perception.track.perspective import Perspective
 from wideberth.perception.track.realness import Fitted, bundled_fit
 from wideberth.perception.track.settings import TrackerSettings
@@ -21,6 +21,7 @@ from wideberth.perception.track.tracklet import UNCHANGED_SHARE, Sighting, Track
 
 CUT_OFF_SHARE = 0.02
 """A box this near the picture's border, in body heights, is taken to be cut by it."""
+SOUGHT_CONFIDENCE = 0.03
 UNBELIEVED_NOISE, MERGED_NOISE = 30.0, 2.0
 EAGER_SIGHTINGS = 4
 """A tentative track is hurried and followed for this many. After that only scans and movement keep it."""
@@ -171,7 +172,9 @@ class Tracker:
         unseen_s = self.time_s - max(tracklet.seen_s, tracklet.merged_s)
         if tracklet.id:
             return unseen_s <= self.settings.sought_s
-        in_doubt = tracklet.sightings < EAGER_SIGHTINGS or (tracklet.confidence > 0.03 and not tracklet.is_fixture)
+        in_doubt = tracklet.sightings < EAGER_SIGHTINGS or (
+            tracklet.confidence > SOUGHT_CONFIDENCE and not tracklet.is_fixture
+        )
         return in_doubt and unseen_s <= self.settings.tentative_s
 
     def _observe(self, found: Detections, cues: Cues) -> None:
@@ -193,7 +196,7 @@ class Tracker:
         if fresh.any():
             rivals = found.scores > found.scores[:, None]
             rivals[:, columns] = True
-            fresh &= ~(rivals & (pairwise_iou(found.xyxy, found.xyxy) > settings.start_iou)).any(1)
+            fresh &= ~(rivals & are_one_person(found.xyxy, settings.start_iou)).any(1)
             reshaped = self._reshape(found, barred | ~fresh | (covered > settings.hidden_cover), rows)
             rows, columns = np.append(rows, reshaped[0]), np.append(columns, reshaped[1])
             fresh[columns] = False
@@ -277,7 +280,7 @@ class Tracker:
         return [index for index, _, _ in splits]
 
     def _note_cover(self) -> None:
-        confirmed = np.array([it.id > 0 and it.seen_s == self.time_s for it in self.tracklets], bool)
+        confirmed = np.array([it.is_probable and it.seen_s == self.time_s for it in self.tracklets], bool)
         for tracklet, cover in zip(self.tracklets, _covered_shares(self.boxes(), confirmed).tolist(), strict=True):
             tracklet.cover, tracklet.hidden = cover, cover > self.settings.hidden_cover
 

@@ -66,13 +66,13 @@ class Tracklet:
         self.confidence, self.sightings, self.walked = 0.0, 1, 0.0
         self.class_id, self.appearance = first.class_id, first.appearance
         self.foreground = 0.0 if math.isnan(first.foreground) else first.foreground
-        self._upright_px = first.xyxy[3] - first.xyxy[1]
+        self.upright_px = first.xyxy[3] - first.xyxy[1]
         self.xyxy = first.xyxy
         """The latest sighting's box, or where they are held since."""
         self.verdict_count = 0
         self.judged_s = self.undenied_s = self.supported_s = -math.inf
         """When the second look last spoke, last did not plainly deny them, and last saw a person."""
-        self.opinions: deque[float] = deque(maxlen=3)
+        self.opinions: deque[Verdict] = deque(maxlen=3)
         """The large network's latest."""
         self.verdicts: deque[Verdict] = deque(maxlen=4)
         self.doubt = 0.0
@@ -88,6 +88,15 @@ class Tracklet:
         return self.seen_s > self.last.time_s
 
     @property
+    def is_probable(self) -> bool:
+        return self.confidence >= MIN_CONFIDENCE["normal"]
+
+    @property
+    def is_present(self) -> bool:
+        """Believed enough that they must not simply vanish."""
+        return self.is_plain or (self.is_probable and not self.is_fixture)
+
+    @property
     def stands_out(self) -> bool:
         """From the background, and so cannot be anything that was always there."""
         return self.is_held or (self.has_moved and self.foreground > 2 * UNCHANGED_SHARE)
@@ -101,8 +110,10 @@ class Tracklet:
         x1, y1, x2, y2 = self.xyxy
         if not self.verdicts:  # a head and shoulders above the picture's border are wide too
             return x2 - x1 > LYING_ASPECT * (y2 - y1) and not self.last.feet_cut_off
-        aspect, has_sunk = (x2 - x1) / max(y2 - y1, 1.0), y2 - y1 < SUNK_SHARE * self._upright_px
-        log_odds = self.verdict.lying + SHAPE_LOG_ODDS * (math.log(max(aspect, 0.1)) + has_sunk)
+        aspect, has_sunk = (x2 - x1) / max(y2 - y1, 1.0), y2 - y1 < SUNK_SHARE * self.upright_px
+        # Both learnt it mostly from staged pictures, and miss real people far more often than they imagine any.
+        lying = max(self.verdict.lying, self.opinions[-1].lying if self.opinions else -math.inf)
+        log_odds = lying + SHAPE_LOG_ODDS * (math.log(max(aspect, 0.1)) + has_sunk)
         return log_odds > 0 and aspect > UPRIGHT_ASPECT
 
     @property
@@ -119,7 +130,9 @@ class Tracklet:
             person = min(verdict.person, MAX_LOG_ODDS) - 2 * _softplus(verdict.driver - 1)
             person = max(person - ABSURD_LOG_ODDS * self.last.absurd - self.doubt, -MAX_LOG_ODDS)
             if self.opinions:
-                dissent = _bounded(sum(self.opinions) / len(self.opinions)) - _bounded(verdict.person)
+                dissent = _bounded(sum(it.person for it in self.opinions) / len(self.opinions)) - _bounded(
+                    verdict.person
+                )
             part = min(_softplus(-verdict.whole), MAX_LOG_ODDS)
         sightings, small = math.log(min(self.sightings, 32)), self.last.small
         place = self.foreground, self.walked, small, self.cover
@@ -128,12 +141,20 @@ class Tracklet:
     def hear(self, verdict: Verdict, time_s: float) -> None:
         self.verdicts.append(verdict)
         self.verdict_count, self.judged_s = self.verdict_count + 1, time_s
+        self._note_support(verdict, time_s)
+
+    def hear_opinion(self, opinion: Verdict, time_s: float) -> None:
+        self.opinions.append(opinion)
+        self._note_support(opinion, time_s)
+
+    def _note_support(self, verdict: Verdict, time_s: float) -> None:
         if verdict.person > DENYING_LOG_ODDS:
             self.undenied_s = time_s
         if verdict.person > 0:
             self.supported_s = time_s
 
     def weigh(self, fitted: Fitted, *, awaits_verdict: bool) -> None:
+        self.is_plain |= self.is_held
         if self.is_plain and self.confidence > 0.995:
             return
         chance = fitted.chance(self.evidence, has_verdict=bool(self.verdicts))
@@ -167,7 +188,7 @@ class Tracklet:
         step_s, self.seen_s, self.last = sighting.time_s - self.seen_s, sighting.time_s, sighting
         self.sightings, self.xyxy = self.sightings + 1, sighting.xyxy
         if (height_px := sighting.xyxy[3] - sighting.xyxy[1]) * UPRIGHT_ASPECT > sighting.xyxy[2] - sighting.xyxy[0]:
-            self._upright_px = max(height_px, self._upright_px * math.exp(-step_s / 3))
+            self.upright_px = max(height_px, self.upright_px * math.exp(-step_s / 3))
         if self.walked < 1:
             # By the sides that moved least, since a box that only grows or shrinks has gone nowhere.
             x1, y1, x2, y2 = (abs(now - then) for now, then in zip(sighting.xyxy, self.first.xyxy, strict=True))
