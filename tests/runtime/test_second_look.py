@@ -89,6 +89,24 @@ def test_someone_who_falls_out_of_the_detectors_sight_is_still_there(judge, seco
     assert last.tracks[0].xyxy == pytest.approx((510, 420, 610, 452), abs=6)
 
 
+def test_the_legs_of_someone_behind_a_sign_are_nobody_lying(judge):
+    def picture(t):
+        return paint([walker(t)]) if t < 5 else paint([(526, 422, 574, 450)], colour=GREY_COAT)
+
+    kinds, last = play(picture, 30)
+    assert kinds == ["intrusion"] and last.tracks[0].xyxy == pytest.approx(walker(5), abs=6)
+
+
+def test_someone_there_from_the_start_who_falls_is_held_where_they_lie(judge):
+    def picture(t):
+        rgb = paint([box_at(500 + 10 * t, 450)], colour=DARK_RED)
+        return rgb if t < 3 else paint([(480, 420, 590, 452)], colour=GREY_COAT)
+
+    kinds, last = play(picture, 20)
+    assert kinds == ["intrusion", "person_down"]
+    assert last.tracks[0].xyxy == pytest.approx((480, 420, 590, 452), abs=14)
+
+
 def test_someone_who_vanishes_and_leaves_no_change_is_gone(judge):
     assert play(lambda t: paint([walker(t)] * (t < 5)), 10)[0] == ["intrusion", "exit"]
 

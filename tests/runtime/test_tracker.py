@@ -7,7 +7,7 @@ from staging import SIZE, Stage, box_at, paint
 from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
 from wideberth.perception.track.appearance import describe
-from wideberth.perception.track.merges import part_shares
+from wideberth.perception.track.merges import are_one_person, part_shares
 from wideberth.perception.track.tracker import Cues, Tracker
 
 
@@ -73,6 +73,17 @@ def test_someone_who_grows_out_of_the_lower_border_is_one_person():
     stage = Stage()
     stage.play(lambda t: [(300 + 100 * t, 690 - 300 * t, 440 + 100 * t, 800)], 1.5)
     assert [(track.id, track.feet_cut_off) for track in stage.tracks] == [(1, True)]
+
+
+def test_a_stride_makes_no_second_person_but_someone_behind_does():
+    striding, slim, behind = (100, 100, 220, 320), (110, 104, 165, 318), (110, 130, 165, 270)
+    assert are_one_person(np.array([striding, slim, behind], float), 0.52)[1:, 0].tolist() == [True, False]
+
+
+def test_a_cyclist_is_followed_from_the_first_look():
+    stage = Stage(fps=5)
+    stage.play(lambda t: [box_at(100 + 350 * t, 450)], 2)
+    assert [(track.id, track.velocity_px_s[0]) for track in stage.tracks] == [(1, pytest.approx(350, abs=15))]
 
 
 def test_a_magnified_torso_is_no_second_person_but_someone_beyond_is():

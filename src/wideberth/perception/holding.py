@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from wideberth.core.detections import Detections
-from wideberth.geometry.boxes import shares_within
+from wideberth.geometry.boxes import grown, shares_within
 from wideberth.perception.roi.background import Background
 from wideberth.perception.track.tracker import Tracker
 from wideberth.perception.track.tracklet import Tracklet
@@ -49,12 +49,13 @@ class Holding:
                 body = self._body(tracklet)
             if body is None:
                 continue
-            # A narrow change is the part of them that shows, and a wide one is someone on the ground.
+            # A wide change is someone on the ground, unless it is only what shows of them where they stood.
             (width, height), found = body[2:] - body[:2], np.array(tracklet.last.xyxy)
-            if width > max(height, 0.35 * tracklet.last.size_px):
+            is_most_of_them = width * height > 0.4 * (found[2:] - found[:2]).prod()
+            reaches_out = shares_within(body[None], grown(found[None], 0.08)).item() < 0.85
+            if width > max(height, 0.35 * tracklet.last.size_px) and (is_most_of_them or reaches_out):
                 tracker.hold(row, body)
             elif lost_s > tracker.settings.sought_s or tracklet in self._bodies:  # or else they may be walking on
-                is_most_of_them = width * height > 0.4 * (found[2:] - found[:2]).prod()
                 tracker.hold(row, body if is_most_of_them else found)
 
     def _body(self, tracklet: Tracklet) -> np.ndarray | None:

@@ -12,12 +12,12 @@ from wideberth.perception.track.realness import Evidence, Fitted
 from wideberth.perception.track.tracker import Tracker
 from wideberth.perception.track.tracklet import UPRIGHT_ASPECT, Tracklet
 
-WORTH_ASKING = 0.02
+WORTH_ASKING = 0.05
 """The chance, by the detector alone, under which a newcomer is not looked at again."""
 FIRST_WAIT_S, POSTURE_WAIT_S, DOUBT_WAIT_S, LONGEST_WAIT_S = 0.09, 0.5, 1.0, 8.0
 LOOKS_PER_S, MAX_SAVED_LOOKS, MAX_LOOKS_AT_ONCE = 12.0, 100.0, 25
-LEAST_CHANCE, SURE_CHANCE = 0.25, 0.93
-OPINIONS_PER_S, MAX_SAVED_OPINIONS = 2.0, 24.0
+LEAST_CHANCE, SURE_CHANCE = 0.33, 0.93
+OPINIONS_PER_S, MAX_SAVED_OPINIONS = 1.0, 16.0
 FIRST_OPINION_WAIT_S, DOWN_OPINION_WAIT_S = 0.35, 3.0
 
 

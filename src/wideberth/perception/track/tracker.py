@@ -21,10 +21,10 @@ from wideberth.perception.track.tracklet import UNCHANGED_SHARE, Sighting, Track
 
 CUT_OFF_SHARE = 0.02
 """A box this near the picture's border, in body heights, is taken to be cut by it."""
-SOUGHT_CONFIDENCE = 0.03
 UNBELIEVED_NOISE, MERGED_NOISE = 30.0, 2.0
-EAGER_SIGHTINGS = 4
-"""A tentative track is hurried and followed for this many. After that only scans and movement keep it."""
+EAGER_SIGHTINGS, SOUGHT_CONFIDENCE = 3, 0.1
+"""A tentative track is hurried and followed for this many, and then while it is that likely. Otherwise
+only scans and movement keep it."""
 SMALL_PX = 48.0
 AT_REST_SPEED = 0.05
 """Body heights a second."""
