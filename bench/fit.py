@@ -48,6 +48,8 @@ GUESS = Evidence(
     part=-0.7,
     dissent=0.7,
 )
+UNLABELLED_WEIGHT = 0.3
+"""Of a track where the labels have nobody. Most of those are real people."""
 MISS_COST = 1.4
 """Of a real track that is not believed, against 1 for a false one that is."""
 
@@ -94,12 +96,13 @@ def record(trial: Trial, detector: Detector) -> Record:
             elif np.delete(overlaps[row], list(owners.values())).max(initial=0) > OTHER_IOU:
                 continue  # a poor box of someone whom no other track has
             log_odds = np.log(box.score / (1 - box.score)) + perception.people.settings.part_log_odds * box.part
-            # The labels leave out some people who are far away or indoors, which says nothing of the detector.
-            if is_real or not is_labelled or overlaps[row].max(initial=0) > 0.15:
+            # The labels leave out some people who are far away or indoors.
+            if is_known := is_real or not is_labelled or overlaps[row].max(initial=0) > 0.15:
                 kept.scores.append((log_odds, box.part, is_real))
             if tracklet in undecided:
-                doubted.setdefault(tracklet, []).append((tracklet.evidence, bool(tracklet.verdicts), is_real))
-    kept.evidence = [(*row, len(rows) ** -0.5) for rows in doubted.values() for row in rows]
+                weight = 1.0 if is_known else UNLABELLED_WEIGHT
+                doubted.setdefault(tracklet, []).append((tracklet.evidence, bool(tracklet.verdicts), is_real, weight))
+    kept.evidence = [(*row, weight * len(rows) ** -0.5) for rows in doubted.values() for *row, weight in rows]
     kept.step_s, kept.growth = frame.time_s / max(looks - 1, 1), perspective.growth
     return kept
 

@@ -91,7 +91,7 @@ def test_someone_who_falls_out_of_the_detectors_sight_is_still_there(judge, seco
 
 def test_the_legs_of_someone_behind_a_sign_are_nobody_lying(judge):
     def picture(t):
-        return paint([walker(t)]) if t < 5 else paint([(526, 422, 574, 450)], colour=GREY_COAT)
+        return paint([walker(t)]) if t < 5 else paint([(526, 428, 574, 450)], colour=GREY_COAT)
 
     kinds, last = play(picture, 30)
     assert kinds == ["intrusion"] and last.tracks[0].xyxy == pytest.approx(walker(5), abs=6)

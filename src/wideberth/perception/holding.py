@@ -64,6 +64,8 @@ class Holding:
         others = [it is not tracklet and it.is_probable and it.seen_s == tracker.time_s for it in tracker.tracklets]
         size_px, last = max(tracklet.last.size_px, tracklet.upright_px), tracklet.last
         body = self._background.resting_body(np.array(last.xyxy), size_px, last.time_s, tracker.boxes()[others])
+        if body is None and tracklet.is_held and self._background.has_stayed(np.array(tracklet.xyxy)):
+            return np.array(tracklet.xyxy)
         return body if body is not None and (body[2:] - body[:2]).max() >= tracker.small_px / 2 else None
 
     def _may_hold(self, tracklet: Tracklet) -> bool:

@@ -95,6 +95,11 @@ class Background:
             shares.append(cv2.countNonZero(self.foreground[part]) / known if is_known else math.nan)
         return np.array(shares)
 
+    def has_stayed(self, xyxy: np.ndarray) -> bool:
+        """Whether something in the box stands out, and nothing there has moved."""
+        (part,) = self._thumbnail.parts(xyxy[None])
+        return cv2.mean(self.foreground[part])[0] > 0.1 and cv2.mean(self._motion.moving[part])[0] < 0.02
+
     def resting_body(
         self, last_xyxy: np.ndarray, size_px: float, last_s: float, others_xyxy: np.ndarray
     ) -> np.ndarray | None:
