@@ -35,11 +35,13 @@ SAME_IOU, OTHER_IOU = 0.45, 0.3
 STRETCH_LOOKS = 12
 STRIDE_LOOKS = 3
 """A box's error lasts for a few looks. Fitted on every look, the filter would learn to trust boxes too much."""
+ALIKE_LOOKS = 2
+"""The tracker does take every look, so each error is widened as if this many were worth one."""
 RIDGE = 40.0
 GUESS = Evidence(
     one=0,
     score=0.6,
-    sightings=0.3,
+    waited=-0.4,
     foreground=1,
     walked=1,
     small=-1.5,
@@ -177,8 +179,7 @@ def fit_noise(records: list[Record]) -> Noise:
     start = np.log(astuple(Noise()))
     best = minimize(cost, start, bounds=start[:, None] + [-1.5, 1.5], options={"maxiter": 15, "eps": 1e-3})
     noise = Noise(*np.exp(best.x).round(3).tolist())
-    # The tracker takes every look, and those of one stride are together worth only one.
-    errors = {name: round(getattr(noise, name) * STRIDE_LOOKS**0.5, 3) for name in ("side", "end", "width")}
+    errors = {name: round(getattr(noise, name) * ALIKE_LOOKS**0.5, 3) for name in ("side", "end", "width")}
     return replace(noise, first_speed=Noise.first_speed, **errors)
 
 

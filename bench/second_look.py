@@ -29,7 +29,7 @@ from wideberth.workshop.data.labels import inspect_labels
 def found_people(pictures: list[Picture], detector: Detector) -> Iterator[tuple[int, Verdict, float]]:
     """For each labelled person whom the detector finds: the class, the mean verdict, and a newcomer's confidence.
 
-    The newcomer is taken to be seen four times, to stand out from the background, and not to move.
+    The newcomer is taken to stand out from the background, and not to move.
     """
     for picture in pictures:
         frame = Frame.from_pixels(1, 0.0, read_picture(picture.path))
@@ -46,7 +46,6 @@ def found_people(pictures: list[Picture], detector: Detector) -> Iterator[tuple[
                 log_odds = detector.card.calibration.log_odds(score)
                 sighting = Sighting(0, box.tolist(), score, log_odds, 0, np.zeros(1), 0, 0, 0, 0.4, False, False)
                 tracklet = Tracklet(TrackerSettings(), 1, sighting)
-                tracklet.sightings = 4
                 tracklet.verdicts.append(bundled_second_look().judge(frame, box))
                 opinion = bundled_second_look().opinion(frame, box)
                 if is_in_doubt(tracklet.evidence, bundled_fit()):

@@ -16,8 +16,8 @@ class Evidence(NamedTuple):
     one: float
     score: float
     """The running mean of the detector's log-odds."""
-    sightings: float
-    """Their logarithm."""
+    waited: float
+    """The logarithm of the sightings in which it failed to convince. Each is another chance for a look-alike."""
     foreground: float
     """How much of the box differs from the background."""
     walked: float

@@ -69,7 +69,7 @@ class Tracklet:
         self.upright_px = first.xyxy[3] - first.xyxy[1]
         self.xyxy = first.xyxy
         """The latest sighting's box, or where they are held since."""
-        self.verdict_count = 0
+        self.verdict_count, self._unconvincing, self._has_convinced = 0, 1, False
         self.judged_s = self.undenied_s = self.supported_s = -math.inf
         """When the second look last spoke, last did not plainly deny them, and last saw a person."""
         self.opinions: deque[Verdict] = deque(maxlen=3)
@@ -108,6 +108,8 @@ class Tracklet:
     @property
     def is_lying(self) -> bool:
         x1, y1, x2, y2 = self.xyxy
+        if self.is_held and self.confidence < PLAIN_CONFIDENCE:  # a parked car is wide too
+            return False
         if not self.verdicts:  # a head and shoulders above the picture's border are wide too
             return x2 - x1 > LYING_ASPECT * (y2 - y1) and not self.last.feet_cut_off
         aspect, has_sunk = (x2 - x1) / max(y2 - y1, 1.0), y2 - y1 < SUNK_SHARE * self.upright_px
@@ -134,9 +136,9 @@ class Tracklet:
                     verdict.person
                 )
             part = min(_softplus(-verdict.whole), MAX_LOG_ODDS)
-        sightings, small = math.log(min(self.sightings, 32)), self.last.small
+        waited, small = math.log(min(self._unconvincing, 32)), self.last.small
         place = self.foreground, self.walked, small, self.cover
-        return Evidence(1, self._log_odds, sightings, *place, person, part, dissent)
+        return Evidence(1, self._log_odds, waited, *place, person, part, dissent)
 
     def hear(self, verdict: Verdict, time_s: float) -> None:
         self.verdicts.append(verdict)
@@ -186,6 +188,8 @@ class Tracklet:
 
     def sight(self, sighting: Sighting) -> None:
         step_s, self.seen_s, self.last = sighting.time_s - self.seen_s, sighting.time_s, sighting
+        self._has_convinced |= self.is_probable
+        self._unconvincing += not self._has_convinced
         self.sightings, self.xyxy = self.sightings + 1, sighting.xyxy
         if (height_px := sighting.xyxy[3] - sighting.xyxy[1]) * UPRIGHT_ASPECT > sighting.xyxy[2] - sighting.xyxy[0]:
             self.upright_px = max(height_px, self.upright_px * math.exp(-step_s / 3))
