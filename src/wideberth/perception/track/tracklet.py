@@ -14,6 +14,8 @@ from wideberth.perception.track.settings import TrackerSettings
 LABEL_MEMORY_S, APPEARANCE_MEMORY_S, EVIDENCE_MEMORY = 1.0, 1.5, 4
 STEADY_LABEL_SHARE = 0.8
 CLEAR_VIEW_COVER = 0.2
+COVERED_SIGHTINGS = 4
+"""A second box on one person seldom lasts this long."""
 MOVED = 0.3
 """Body heights from where it began."""
 UNCHANGED_SHARE = 0.12
@@ -160,7 +162,8 @@ class Tracklet:
         if self.is_plain and self.confidence > 0.995:
             return
         chance = fitted.chance(self.evidence, has_verdict=bool(self.verdicts))
-        if self.sightings < 2 or (not self.verdicts and (awaits_verdict or (self.last.absurd and not self.id))):
+        needed = COVERED_SIGHTINGS if self.cover > 0.5 and not self._has_convinced else 2
+        if self.sightings < needed or (not self.verdicts and (awaits_verdict or (self.last.absurd and not self.id))):
             chance = 0.0
         walked_in = self.has_moved and chance >= MIN_CONFIDENCE["normal"]
         self.is_plain |= walked_in or (chance >= PLAIN_CONFIDENCE and not self.is_fixture)
