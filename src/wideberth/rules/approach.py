@@ -11,7 +11,7 @@ from wideberth.core.event import Event
 from wideberth.core.track import Track
 from wideberth.geometry.polygons import Polygons
 
-URGENCY, NEEDED_CHANCE = (0.6, 0.85), (0.5, 0.95)
+URGENCY, NEEDED_CHANCE = (0.68, 0.9), (0.5, 0.95)
 """The share of a person's likely paths that must enter in time, by the share of `warn_seconds` that is left.
 
 With time in hand, waiting costs nothing and many people turn away. Near the edge, waiting costs the warning.
