@@ -31,7 +31,7 @@ from wideberth.video.recording import VideoFile
 
 POST, ELSEWHERE = box_at(500, 450), box_at(150, 700)
 PLAIN = Verdict(**dict.fromkeys(QUESTIONS, -5.0) | {"whole": 5.0})
-WEIGHTS = {"one": -1.1, "score": 0.3, "sightings": 0, "foreground": 1, "walked": 1.4, "person": 0.9}
+WEIGHTS = {"one": -1.1, "score": 0.3, "waited": 0, "foreground": 1, "walked": 1.4, "person": 0.9}
 FIT = replace(bundled_fit(), second_look=bundled_fit().second_look._replace(**WEIGHTS))
 """So that a new fit moves no case here."""
 

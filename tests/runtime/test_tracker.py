@@ -86,6 +86,14 @@ def test_a_cyclist_is_followed_from_the_first_look():
     assert [(track.id, track.velocity_px_s[0]) for track in stage.tracks] == [(1, pytest.approx(350, abs=15))]
 
 
+@pytest.mark.parametrize(("step_px", "ids"), [(40, [1]), (300, [2])])
+def test_someone_who_is_lost_and_found_again_nearby_keeps_their_identity(step_px, ids):
+    stage = Stage()
+    stage.play(lambda t: [box_at(600 - 100 * t, 450)], 2)
+    stage.play(lambda t: [box_at(400 + step_px + 100 * (t - 2), 480, 140)] * (t > 2.3), 2)
+    assert [track.id for track in stage.tracks] == ids
+
+
 def test_a_magnified_torso_is_no_second_person_but_someone_beyond_is():
     near, torso, beyond = (100, 100, 180, 320), (105, 102, 175, 200), (150, 105, 175, 170)
     assert part_shares(np.array([near, torso, beyond], float), np.ones(3, bool)).tolist() == [0, 1, 0]

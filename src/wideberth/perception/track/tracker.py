@@ -16,6 +16,7 @@ from wideberth.perception.track.kalman import BOTTOM, VX, VY, KalmanFilter
 from wideberth.perception.track.merges import are_one_person, part_shares, split_merged
 from wideberth.perception.track.perspective import Perspective
 from wideberth.perception.track.realness import Fitted, bundled_fit
+from wideberth.perception.track.reunion import lost_self
 from wideberth.perception.track.settings import TrackerSettings
 from wideberth.perception.track.tracklet import UNCHANGED_SHARE, Sighting, Tracklet
 
@@ -81,13 +82,14 @@ class Tracker:
             return
         self._note_cover()
         awaits_verdict = verify()
-        for tracklet in self.tracklets:
-            if tracklet.seen_s == time_s:
-                tracklet.weigh(self.fitted, awaits_verdict=awaits_verdict)
-                if not tracklet.id and tracklet.confidence >= MIN_CONFIDENCE["high"]:
-                    tracklet.id = next(self._ids)
-                elif tracklet.is_denied:
-                    tracklet.id = 0
+        for tracklet in [it for it in self.tracklets if it.seen_s == time_s]:
+            tracklet.weigh(self.fitted, awaits_verdict=awaits_verdict)
+            if tracklet.has_just_convinced and (known := lost_self(tracklet, self.tracklets)):
+                self._reunite(known, tracklet)
+            elif not tracklet.id and tracklet.confidence >= MIN_CONFIDENCE["high"]:
+                tracklet.id = next(self._ids)
+            elif tracklet.is_denied:
+                tracklet.id = 0
 
     def boxes(self) -> np.ndarray:
         """Each tracklet's, at the latest look."""
@@ -147,6 +149,12 @@ class Tracker:
     def forget(self) -> None:
         """Drop everyone, as after a break in the video. Ids are never used twice."""
         self._keep(np.zeros(len(self.tracklets), bool))
+
+    def _reunite(self, known: Tracklet, newcomer: Tracklet) -> None:
+        """The known one takes the newcomer's place, and its filter."""
+        known.sight(newcomer.last)
+        self._keep(np.array([it is not known for it in self.tracklets]))
+        self.tracklets[self.tracklets.index(newcomer)] = known
 
     def _track(self, tracklet: Tracklet, box: list, velocity: list, error: list) -> Track:
         label, verdict = self.classes[tracklet.class_id], tracklet.verdict if tracklet.verdicts else None

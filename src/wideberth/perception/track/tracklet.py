@@ -94,6 +94,10 @@ class Tracklet:
         return self.confidence >= MIN_CONFIDENCE["normal"]
 
     @property
+    def has_just_convinced(self) -> bool:
+        return self.is_probable and not self._has_convinced
+
+    @property
     def is_present(self) -> bool:
         """Believed enough that they must not simply vanish."""
         return self.is_plain or (self.is_probable and not self.is_fixture)
