@@ -1,4 +1,4 @@
-# The intrusion paper's chain for people and vehicles on road cameras, in about half an hour of one core.
+# The intrusion paper's chain for people and vehicles on road cameras, in about 20 minutes of one core.
 # ../pictures/gather.py, label_quickly.py and stage.py write the training pictures, and road_cameras.py the others.
 name: road-cameras
 architecture: yolov5
@@ -23,10 +23,10 @@ augment: {heights_px: [14, 128], upright_weight: 1.5, degrade: false, background
 size_px: 160
 picture_side_px: 640
 batch: 16
-steps: 1100
+steps: 700
 warmup_steps: 30
 ema_steps: 60
 learning_rate: 0.004
 backbone_rate_share: 1
 cache_gb: 1.5
-compress: {share: 0.5, multiple: 16, sparse_steps: 250, tune_steps: 1200}
+compress: {share: 0.55, multiple: 16, sparse_steps: 150, tune_steps: 700}

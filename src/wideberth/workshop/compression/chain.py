@@ -212,7 +212,8 @@ def _blame(quantized: str, trained_ap50: float, pruned_ap50: float, quantized_ap
     by_pruning, by_rounding = 100 * (trained_ap50 - pruned_ap50), 100 * (pruned_ap50 - quantized_ap50)
     if by_pruning > by_rounding:
         return (
-            f"pruning lost {by_pruning:.1f} points even after fine-tuning, and {quantized} {by_rounding:.1f}",
+            f"pruning lost {by_pruning:.1f} points even after fine-tuning"
+            + f", and {quantized} {by_rounding:.1f}" * (by_rounding > 0),
             "raise compress.tune_steps, prune less (compress.share, or an easier goal), or raise --max-ap50-loss",
         )
     return (
