@@ -23,10 +23,13 @@ lint: dev
 	$(BIN)/lint-imports
 
 bench: dev
-	$(BIN)/python bench/speed.py --every-frame $(if $(PEER_PYTHON),--peer-python $(PEER_PYTHON) --peer-weights $(PEER_WEIGHTS))
+	$(BIN)/python bench/speed.py --every-frame $(if $(BASE),--base $(BASE) --base-python $(BASE_PYTHON)) \
+		$(if $(PEER_PYTHON),--peer-python $(PEER_PYTHON) --peer-weights $(PEER_WEIGHTS))
 	$(BIN)/python bench/accuracy.py
 	$(BIN)/python bench/detection.py $(if $(PEER_WEIGHTS),--peer-weights $(PEER_WEIGHTS))
 	$(BIN)/python bench/second_look.py
+	$(BIN)/python bench/lessons.py
+	$(BIN)/python bench/board.py
 	$(BIN)/python bench/calibration.py
 	$(BIN)/python bench/vehicle_counts.py
 	$(BIN)/python bench/conflicts.py
@@ -35,9 +38,11 @@ bench: dev
 	$(BIN)/python bench/report_speed.py
 	$(BIN)/python bench/tampering.py
 	$(BIN)/python bench/commands.py
+	$(BIN)/python bench/routes.py
 	$(BIN)/python bench/cameras.py
 	$(BIN)/python bench/service_latency.py
 	$(BIN)/python bench/service_timeline.py
+	$(BIN)/python bench/service_review.py
 	$(BIN)/python bench/service_soak.py
 	$(BIN)/python bench/service_faults.py
 

@@ -127,7 +127,7 @@ class VideoFile(Recording):
             if tape:
                 tape.played_s = offset_s
                 packets = self._taped(packets, Encoding(stream, self._reading.layout), tape, clock, offset_s)
-            for number, picture in enumerate(self._decode(stream, packets, container.size), 1):
+            for number, picture in enumerate(self._decode(stream, packets, container.size or 0), 1):
                 time_s = clock.tick(number / self.raw_fps if self.raw_fps else picture.time)
                 if tape:
                     tape.played_s = offset_s + time_s

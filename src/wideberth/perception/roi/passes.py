@@ -64,7 +64,8 @@ class Passes:
 
     def pyramid(self, area: Region) -> list[Region]:
         """Tiles that show all of anyone in the area: the whole picture first, and the finest last."""
-        levels, scale = [], area.scale
+        levels: list[Region] = []
+        scale = area.scale
         while scale > 1.2 * self.whole.scale:
             levels = self.tiles(Region(self.whole.xyxy if levels else area.xyxy, scale)) + levels
             scale /= LEVEL_STEP

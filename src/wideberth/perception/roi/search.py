@@ -23,7 +23,8 @@ TURN_CELLS = 48
 
 class MovementSearch:
     def __init__(self, scene: Scene, scales: Scales, passes: Passes | None) -> None:
-        self._size_px, self._scales, self._canvas_px = scene.size_px, scales, passes and passes.canvas_px
+        self._size_px, self._scales = scene.size_px, scales
+        self._canvas_px = passes.canvas_px if passes else None
         self._rate_px_s = passes.movement_px_s if passes else float(MOVEMENT_PX_S)
         # Passes take their time one after another, so little of it can be saved up.
         self._allowance_px = self._most_px = self._rate_px_s * (2 * INTERVAL_S if passes else 1.5)

@@ -56,8 +56,8 @@ def _pair_first_pixels(proto: onnx.GraphProto) -> None:
 
     It is given four pixels as one of twelve channels, and makes two side by side, which is how the next reads them.
     """
-    graph, chain = _Graph(proto), []
-    name = proto.input[0].name
+    graph, name = _Graph(proto), proto.input[0].name
+    chain: list[onnx.NodeProto] = []
     while len(chain) < 6 and len(graph.readers[name]) == 1:
         chain += graph.readers[name]
         name = chain[-1].output[0]

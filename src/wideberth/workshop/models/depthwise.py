@@ -18,7 +18,7 @@ class _Depthwise(torch.autograd.Function):
         return functional.conv2d(maps, weight, None, stride, weight.shape[2] // 2, groups=len(weight))
 
     @staticmethod
-    def backward(context: Any, slopes: Tensor) -> tuple[Tensor, Tensor | None, None]:  # type: ignore[override]
+    def backward(context: Any, slopes: Tensor) -> tuple[Tensor, Tensor | None, None]:
         (maps, weight), stride = context.saved_tensors, context.stride
         channels, _, side, _ = weight.shape
         spread = slopes = slopes.contiguous(memory_format=torch.channels_last)

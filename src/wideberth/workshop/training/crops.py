@@ -69,7 +69,7 @@ class CropBatches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
 def _varied(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Too little to change any answer."""
     middle = (CROP_PX - 1) / 2
-    matrix = cv2.getRotationMatrix2D((middle, middle), rng.normal(0, 3), np.exp(rng.uniform(-0.06, 0.1)))
+    matrix: np.ndarray = cv2.getRotationMatrix2D((middle, middle), rng.normal(0, 3), np.exp(rng.uniform(-0.06, 0.1)))
     matrix[:, 2] += rng.normal(0, 0.02 * CROP_PX, 2)
     if rng.random() < 0.5:
         matrix[0] = [0, 0, 2 * middle] - matrix[0]
@@ -104,7 +104,7 @@ class _Miner:
                 "a verifier needs `person` as its first class, and as `teacher` the detector that it checks"
             )
         self._detector, card = load_network(recipe.teacher)
-        self._detector.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._detector.to(memory_format=torch.channels_last)
         self._generalist = Generalist(recipe.pretrained).eval()
         self._person_id = card.classes.index(card.people[0])
         self._class_ids = {name: index for index, name in enumerate(recipe.classes)}
