@@ -30,10 +30,10 @@ def our_score(cli, name, out):
 
 def test_intrusions(runs):
     together = pooled([score for _, score in runs.values()])
-    assert together["intrusion_f1"] >= 0.93
+    assert together["intrusion_f1"] >= 0.945
     assert together["missed"] <= 7
     # KITTI's labels leave out the far people in its shade, whose alarms count as false.
-    floors = dict(zip(SEQUENCES, (0.96, 0.72, 0.92), strict=True))
+    floors = dict(zip(SEQUENCES, (0.97, 0.74, 0.92), strict=True))
     assert all(score["intrusion_f1"] >= floors[name] for name, (_, score) in runs.items())
 
 
@@ -92,7 +92,7 @@ def test_people_alarm_in_the_dark_and_in_infrared(shared, clip, by_s):
 
 
 @pytest.mark.parametrize(
-    ("clip", "downs"), [("falls/ur-01", 1), ("falls/gmdcsa-s1-15", 1), ("no-falls/gmdcsa-s1-16", 0)]
+    ("clip", "downs"), [("falls/ur-01", 1), ("falls/ur-12", 1), ("falls/gmdcsa-s1-15", 1), ("no-falls/gmdcsa-s1-16", 0)]
 )
 def test_a_fall_is_a_person_down_and_sitting_is_not(shared, clip, downs):
     results = list(Trial(VIDEO / f"{clip}.mp4", "falls").results(wideberth.Detector.load()))

@@ -20,9 +20,10 @@ def grown(xyxy: np.ndarray, share: float) -> np.ndarray:
 
 def intersections(a_xyxy: np.ndarray, b_xyxy: np.ndarray) -> np.ndarray:
     """The area that each box of `a` shares with each box of `b`."""
-    sides = np.minimum(a_xyxy[:, None, 2:], b_xyxy[:, 2:]) - np.maximum(a_xyxy[:, None, :2], b_xyxy[:, :2])
-    np.maximum(sides, 0, out=sides)
-    return sides[..., 0] * sides[..., 1]
+    # An axis at a time: NumPy is several times slower over a last axis of two.
+    a, b = a_xyxy.T[:, :, None], np.ascontiguousarray(b_xyxy.T)
+    widths, heights = (np.minimum(a[axis + 2], b[axis + 2]) - np.maximum(a[axis], b[axis]) for axis in (0, 1))
+    return np.maximum(widths, 0, out=widths) * np.maximum(heights, 0, out=heights)
 
 
 def pairwise_iou(a_xyxy: np.ndarray, b_xyxy: np.ndarray) -> np.ndarray:
