@@ -27,7 +27,7 @@ from wideberth.workshop.data.labels import inspect_labels
 
 
 def found_people(pictures: list[Picture], detector: Detector) -> Iterator[tuple[int, Verdict, float]]:
-    """For each labelled person whom the detector finds: the class, the mean verdict, and a newcomer's confidence.
+    """For each labelled person whom the detector finds: the class, the verdict, and a newcomer's confidence.
 
     The newcomer is taken to stand out from the background, and not to move.
     """
@@ -50,7 +50,7 @@ def found_people(pictures: list[Picture], detector: Detector) -> Iterator[tuple[
                 opinion = bundled_second_look().opinion(frame, box)
                 if is_in_doubt(tracklet.evidence, bundled_fit()):
                     tracklet.opinions.append(opinion)
-                both = tracklet.verdict._replace(person=(tracklet.verdict.person + opinion.person) / 2)
+                both = opinion._replace(person=(tracklet.verdict.person + opinion.person) / 2)
                 yield class_id, both, bundled_fit().chance(tracklet.evidence, has_verdict=True)
 
 

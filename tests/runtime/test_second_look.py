@@ -23,11 +23,11 @@ def judge(monkeypatch):
 
         def judge(self, frame, xyxy):
             self.looks += 1
-            return Verdict(self.person, 5, -2, -5, self.worker, -5)
+            return Verdict(self.person, 5, -2, -5, 5, -5)
 
         def opinion(self, frame, xyxy):
             self.opinions += 1
-            return Verdict(self.person if self.large is None else self.large, 5, -2, -5, -5, -5)
+            return Verdict(self.person if self.large is None else self.large, 5, -2, -5, self.worker, -5)
 
     judge = Judge()
     monkeypatch.setattr("wideberth.perception.perception.bundled_second_look", lambda: judge)

@@ -8,6 +8,7 @@ import numpy as np
 from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
 from wideberth.core.observation import Observation
+from wideberth.core.track import WORKER
 from wideberth.perception.detect.detector import Detector
 from wideberth.perception.detection_filter import DetectionFilter
 from wideberth.perception.holding import Holding
@@ -51,6 +52,7 @@ class Perception:
         else:
             self._traffic = Traffic(scene, detector, self._ids) if scene.wants_vehicles else None
         self._regions = RegionDetector(scene, detector, self._motion, self._background)
+        self._verification.wants_workers = any(WORKER in zone.allow for zone in scene.zones.values())
         self._filter = DetectionFilter(scene)
         self._second_look = bundled_second_look() if detector.card.second_look else None
 

@@ -30,6 +30,8 @@ def is_in_doubt(evidence: Evidence, fitted: Fitted) -> bool:
 class Verification:
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
+        self.wants_workers = False
+        """Whether a zone lets them in. Only the large network is trusted to know one."""
         self._aspects: WeakKeyDictionary[Tracklet, float] = WeakKeyDictionary()
         """At the latest verdict."""
         self._next_opinion_s: WeakKeyDictionary[Tracklet, tuple[float, float]] = WeakKeyDictionary()
@@ -61,7 +63,8 @@ class Verification:
     def _ask_the_large(self, second_look: SecondLook, tracklet: Tracklet, frame: Frame) -> None:
         x1, y1, x2, y2 = tracklet.xyxy
         is_down = tracklet.is_plain and (tracklet.is_held or x2 - x1 > y2 - y1)
-        if tracklet.is_plain and not is_down:
+        is_wanted = is_down or (self.wants_workers and tracklet.is_plain and not tracklet.hidden)
+        if tracklet.is_plain and not is_wanted:
             self._next_opinion_s.pop(tracklet, None)
             return
         due_s, wait_s = self._next_opinion_s.get(tracklet, (-math.inf, FIRST_OPINION_WAIT_S))
@@ -72,11 +75,11 @@ class Verification:
         # The last of the allowance is kept for the fallen, and for those who would otherwise count unasked.
         is_urgent = is_down or (chance >= MIN_CONFIDENCE["normal"] and not tracklet.opinions)
         if self._opinions >= (1 if is_urgent else MAX_SAVED_OPINIONS / 2) and (
-            is_down or is_in_doubt(evidence, fitted)
+            is_wanted or is_in_doubt(evidence, fitted)
         ):
             self._opinions -= 1
             tracklet.hear_opinion(second_look.opinion(frame, np.array(tracklet.xyxy)), frame.time_s)
-            longest_s = DOWN_OPINION_WAIT_S if is_down else 4 * LONGEST_WAIT_S
+            longest_s = DOWN_OPINION_WAIT_S if is_down else LONGEST_WAIT_S if is_wanted else 4 * LONGEST_WAIT_S
             self._next_opinion_s[tracklet] = frame.time_s + wait_s, min(2 * wait_s, longest_s)
 
     def _wait_s(self, tracklet: Tracklet) -> float:

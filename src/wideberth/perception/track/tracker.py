@@ -158,7 +158,7 @@ class Tracker:
 
     def _track(self, tracklet: Tracklet, box: list, velocity: list, error: list) -> Track:
         label, verdict = self.classes[tracklet.class_id], tracklet.verdict if tracklet.verdicts else None
-        if verdict and label == PERSON and min(it.worker for it in tracklet.verdicts) > WORKER_LOG_ODDS:
+        if tracklet.opinions and label == PERSON and min(it.worker for it in tracklet.opinions) > WORKER_LOG_ODDS:
             label = WORKER
         return Track(
             id=tracklet.id,
