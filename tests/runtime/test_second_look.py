@@ -111,12 +111,13 @@ def test_someone_who_vanishes_and_leaves_no_change_is_gone(judge):
     assert play(lambda t: paint([walker(t)] * (t < 5)), 10)[0] == ["intrusion", "exit"]
 
 
-def test_a_door_left_open_holds_no_alarm_for_long(judge):
+@pytest.mark.parametrize("left", [walker(5), (510, 420, 610, 452)], ids=["a door left open", "a dropped load"])
+def test_a_changed_place_with_nobody_in_it_holds_no_alarm_for_long(judge, left):
     def picture(t):
         judge.person = 5 if t < 5 else -6
-        return paint([walker(t)]) if t < 5 else paint([walker(t)], colour=GREY_COAT)
+        return paint([walker(t)]) if t < 5 else paint([left], colour=GREY_COAT)
 
-    assert play(picture, 30)[0] == ["intrusion", "exit"]
+    assert play(picture, 55)[0] == ["intrusion", "exit"]
 
 
 def test_a_flickering_post_alarms_once_and_a_person_in_its_place_again():

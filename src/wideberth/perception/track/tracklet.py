@@ -114,7 +114,8 @@ class Tracklet:
     @property
     def is_lying(self) -> bool:
         x1, y1, x2, y2 = self.xyxy
-        if self.is_held and self.confidence < PLAIN_CONFIDENCE:  # a parked car is wide too
+        is_denied = bool(self.opinions) and max(self.opinions[-1].person, self.verdicts[-1].person) < DENYING_LOG_ODDS
+        if self.is_held and (is_denied or self.confidence < PLAIN_CONFIDENCE):  # a parked car is wide too
             return False
         if not self.verdicts:  # a head and shoulders above the picture's border are wide too
             return x2 - x1 > LYING_ASPECT * (y2 - y1) and not self.last.feet_cut_off
