@@ -1,5 +1,6 @@
 """Live sources that misbehave."""
 
+import itertools
 import json
 import logging
 import signal
@@ -16,7 +17,7 @@ import numpy as np
 import pytest
 from service.parts import PATIENCE_S, HttpServer, end, free_port, program, spawn, wait_for
 from service.running import camera_keys, write_site
-from service.stage import INSIDE, YARD, MjpegCamera, RedDetectors, film, find_red, picture
+from service.stage import ALSO_INSIDE, INSIDE, YARD, MjpegCamera, RedDetectors, film, find_red, picture
 
 import wideberth
 from wideberth.runtime.handle import Outages
@@ -106,9 +107,10 @@ def test_waiting_for_a_keyframe_is_told_apart_from_an_outage(rtsp, tmp_path):
 def test_a_slow_detector_skips_frames_and_stays_on_the_newest(stack, serve, caplog, monkeypatch):
     def slow(batch):
         time.sleep(0.2)
+        camera.show(INSIDE, *[ALSO_INSIDE] * next(turns))  # a still picture would seldom be looked at
         return find_red(batch)
 
-    camera = stack.enter_context(MjpegCamera(fps=25))
+    camera, turns = stack.enter_context(MjpegCamera(fps=25)), itertools.cycle([0, 1])
     camera.show(INSIDE)
     monkeypatch.setattr(logging.getLogger("wideberth"), "handlers", [caplog.handler])
     tapes = []

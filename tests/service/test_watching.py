@@ -26,11 +26,13 @@ def test_watch_takes_a_dict_and_a_detector_or_a_function(entry_film, model):
         wideberth.watch({"camera": {"a": camera}})
 
 
-def test_an_interrupted_run_marks_what_is_unwatched_and_goes_on(entry_film, tmp_path, cli):
+def test_an_interrupted_run_marks_what_is_unwatched_and_goes_on(entry_film, tmp_path, cli, monkeypatch):
     site, out = write_site(tmp_path, {name: camera_keys(entry_film) for name in "abc"}), tmp_path / "out"
 
     def run(folder, find=find_red, **options):
         return wideberth.watch(site, out=folder, model=RedDetectors(find).detector, **{"tracks": True, **options})
+
+    monkeypatch.setattr("wideberth.runtime.camera.REPORT_EVERY_S", 0)  # or b may end before its first report
 
     def fail_in_b(batch):
         if interrupted.cameras["b"].summary.events:

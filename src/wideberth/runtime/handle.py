@@ -218,7 +218,8 @@ class CameraHandle:
     def renamed(self, progress: m.Progress) -> m.Progress:
         """With the names that the camera, its zones and its lines have now. An edit may overtake a message."""
         with self._lock:
-            if progress.revision == self._revision and all(event.camera == self.name for event in progress.events):
+            named = [*progress.events, *(incident.lead for incident in progress.incidents)]
+            if progress.revision == self._revision and all(event.camera == self.name for event in named):
                 return progress
             steps = [renames for revision, renames in self._renames if revision > progress.revision]
             camera, revision = self.name, self._revision
