@@ -50,7 +50,7 @@ dev: $(VENV)/dev.stamp
 
 # Versions stay as they are unless pyproject.toml rules them out. To renew them: make lock UPGRADE=--upgrade
 lock: | $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.14 \
 		--no-header --no-annotate --output-file constraints.txt $(UPGRADE)
 
 $(BIN)/pip:
