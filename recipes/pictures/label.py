@@ -76,8 +76,6 @@ def detections(detr: DetrForObjectDetection, entries: list[Entry], side_px: int)
 
 
 def fill_in(entry: Entry, found: dict, name: str) -> None:
-    if name in TRAFFIC:  # riders are inside the motorcycles' boxes
-        entry.boxes += [Box("person", xyxy, ignored=True) for xyxy in entry.xyxy("two-wheeler").tolist()]
     xyxy, scores = found["person"]
     for given in entry.boxes:  # a large box in which the teacher sees nobody is mostly an unflagged crowd, or a scrap
         if given.label == "person" and name not in TRAFFIC and max(np.subtract(given.xyxy[2:], given.xyxy[:2])) > 56:
@@ -138,6 +136,9 @@ def main(names: list[str]) -> None:
     siglip = SiglipVisionModel.from_pretrained(SIGLIP).to(DEVICE).eval()
     for name in names:
         entries = read_listing(OUT / f"{name}.given.json")
+        if name in TRAFFIC | {"street-vehicles", "thermal"}:  # their riders are inside the two-wheelers' boxes
+            for entry in entries:
+                entry.boxes += [Box("person", xyxy, ignored=True) for xyxy in entry.xyxy("two-wheeler").tolist()]
         if not name.startswith(UNSEEN):
             with torch.autocast(DEVICE, torch.float16, enabled=DEVICE == "cuda"):
                 for entry, found in detections(detr, entries, 800 if name in TRAFFIC else 608):

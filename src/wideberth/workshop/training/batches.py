@@ -52,11 +52,11 @@ class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
         pixels, targets = self[step]
         with torch.random.fork_rng([]):
             torch.manual_seed(self._seed + step)
-            return self.images(pixels), targets
+            return self.examples(pixels, targets)
 
-    def images(self, pixels: Tensor) -> Tensor:
-        """A network's input, damaged by torch's seed."""
-        return degrade(to_images(pixels)) if self._degrades else to_images(pixels)
+    def examples(self, pixels: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """A network's input, damaged by torch's seed, and its targets."""
+        return degrade(to_images(pixels)) if self._degrades else to_images(pixels), targets
 
 
 def example_images(recipe: Recipe) -> Tensor:

@@ -29,7 +29,7 @@ def load_tensors(path: Path) -> tuple[dict[str, Tensor], ModelCard]:
         with safe_open(path, "pt") as file:
             card = ModelCard.model_validate_json((file.metadata() or {}).get(CARD_KEY, ""))
             return {name: file.get_tensor(name) for name in file.keys()}, card  # noqa: SIM118
-    except (SafetensorError, ValidationError):
+    except SafetensorError, ValidationError:
         raise InputError(f"{path}: not weights that this version of `wideberth train` can read") from None
 
 
@@ -42,6 +42,6 @@ def load_network(path: Path) -> tuple[Network, ModelCard]:
         load_at_own_widths(network, tensors)
         with torch.no_grad():
             network.eval().decode(network(torch.zeros(1, network.channels, *(network.fixed_size_px or (32, 32))[::-1])))
-    except (RuntimeError, IndexError):
+    except RuntimeError, IndexError:
         raise InputError(f"{path}: the widths of its layers do not fit together") from None
     return network, card

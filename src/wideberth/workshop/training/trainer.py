@@ -19,7 +19,7 @@ from wideberth.workshop.models.depthwise import use_fast_gradients
 from wideberth.workshop.pruning.sparsify import Sparsifier
 from wideberth.workshop.training.batches import Batches
 from wideberth.workshop.training.checkpoint import load_network, load_tensors, save_tensors
-from wideberth.workshop.training.crops import CropBatches
+from wideberth.workshop.training.crops import CropBatches, FreshCrops
 from wideberth.workshop.training.distill import Distillation
 from wideberth.workshop.training.log import LOG_FILE, append_log
 from wideberth.workshop.training.optimizer import Muon
@@ -78,8 +78,10 @@ class Trainer:
         finally:
             torch.set_flush_denormal(False)  # it holds for all arithmetic of the caller's thread
 
-    def _examples(self) -> Batches | CropBatches:
+    def _examples(self) -> Batches | CropBatches | FreshCrops:
         recipe = self.recipe
+        if recipe.architecture == "verifier" and self.device.type == "cuda":
+            return FreshCrops(recipe, self.device, self.rank, self.processes, self._workers)
         if recipe.architecture == "verifier":
             return CropBatches(recipe, self.folder, self.rank, self.processes)
         batches = Batches(recipe, self.rank, self.processes, self._workers)
@@ -122,7 +124,8 @@ class Trainer:
         for group in self._optimizer.param_groups:
             group["lr"] = recipe.learning_rate * group["share"] * min(1.0, rising, falling)
         torch.manual_seed(recipe.seed + self.step)  # so that a model that draws lots also resumes exactly
-        images = self._batches.images(pixels).contiguous(memory_format=torch.channels_last)
+        images, targets = self._batches.examples(pixels, targets)
+        images = images.contiguous(memory_format=torch.channels_last)
         with fast_arithmetic(self.device):
             raw = model(images)
         losses = self.network.loss(raw, targets)
