@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 # Many tests mostly wait for a server or a stream, so more run at once than there are cores.
@@ -50,7 +50,7 @@ dev: $(VENV)/dev.stamp
 
 # Versions stay as they are unless pyproject.toml rules them out. To renew them: make lock UPGRADE=--upgrade
 lock: | $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.14 \
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version $(shell cat .python-version) \
 		--no-header --no-annotate --output-file constraints.txt $(UPGRADE)
 
 $(BIN)/pip:

@@ -22,7 +22,7 @@ class SimulatedCamera:
     barrel: float = 0.0
 
     @classmethod
-    def random(cls, rng: np.random.Generator, *, cropped: bool = False) -> "SimulatedCamera":
+    def random(cls, rng: np.random.Generator, *, cropped: bool = False) -> SimulatedCamera:
         height_m = rng.uniform(2.5, 12)
         aim_m = height_m * rng.uniform(1.3, 3) + rng.uniform(2, 8)
         half_view = np.radians(rng.uniform(35, 90)) / 2

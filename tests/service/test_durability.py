@@ -80,7 +80,7 @@ def small_disk(tmp_path):
     (disk := tmp_path / "data").mkdir()
     try:
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", disk], check=True, capture_output=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         pytest.skip("needs the right to mount a small tmpfs")
     yield disk
     subprocess.run(["umount", "--lazy", disk], check=True)

@@ -35,7 +35,7 @@ class Measured(Section):
     metres: Metres
 
     @model_validator(mode="after")
-    def _has_length(self) -> "Measured":
+    def _has_length(self) -> Measured:
         if np.hypot(*np.subtract(self.end, self.start)) < MIN_MEASURED_PX:
             raise ValueError(f"its two ends must be {MIN_MEASURED_PX} pixels or more apart")
         return self

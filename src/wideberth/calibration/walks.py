@@ -39,7 +39,7 @@ class Walks:
     @classmethod
     def gather(
         cls, observations: Iterable[Observation], size_px: tuple[int, int], area_xy: np.ndarray | None = None
-    ) -> "Walks":
+    ) -> Walks:
         """Reads no further than it needs. With an area, only steps that lie in it count."""
         area = None if area_xy is None else Polygons([area_xy], size_px)
         sightings: dict[int, list[tuple[float, ...]]] = defaultdict(list)
@@ -66,7 +66,7 @@ class Walks:
         rows = np.concatenate([np.zeros((0, 10)), *walks])
         return cls(size_px, rows[:, 0].astype(int), rows[:, 1:5], rows[:, 5:9], rows[:, 9])
 
-    def resized(self, size_px: tuple[int, int]) -> "Walks":
+    def resized(self, size_px: tuple[int, int]) -> Walks:
         factors = np.tile(np.divide(size_px, self.size_px), 2)
         return replace(
             self, size_px=size_px, starts_xyxy=self.starts_xyxy * factors, ends_xyxy=self.ends_xyxy * factors

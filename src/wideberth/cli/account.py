@@ -45,7 +45,7 @@ def account(
         print(f"{made.name} can now log in, as {made.role}.")
 
 
-def _open(data: Path) -> "Accounts":
+def _open(data: Path) -> Accounts:
     from wideberth.service.accounts import Accounts
 
     if not data.is_dir():

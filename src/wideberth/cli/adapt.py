@@ -55,7 +55,7 @@ def adapt(
     _report(fit(folder, out, steps, prune, partial(train_with_progress, device=device), own))
 
 
-def _report(verdict: "Verdict") -> None:
+def _report(verdict: Verdict) -> None:
     print(f"\n{'':<16}{'people':>8}{'found: old':>12}{'new':>6}{'false: old':>12}{'new':>6}")
     for name, (old, new) in verdict.tallies.items():
         print(f"{name:<16}{old.people:>8}{old.found:>12}{new.found:>6}{old.false:>12}{new.false:>6}")

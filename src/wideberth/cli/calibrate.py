@@ -89,7 +89,7 @@ def _is_site_file(target: str) -> bool:
     return "://" not in target and Path(target).suffix.lower() in (".yaml", ".yml")
 
 
-def _load(target: str) -> "Site":
+def _load(target: str) -> Site:
     """Without the rules that need metres, which a site may name before it has any."""
     from wideberth.core.documents import read_yaml, validate
     from wideberth.site.load import load_site
@@ -107,7 +107,7 @@ def _load(target: str) -> "Site":
 
 def _hints(
     length: str | None, height: str | None, camera_m: float | None, stature_m: float | None, area: str | None
-) -> "Hints":
+) -> Hints:
     from pydantic import ValidationError
 
     from wideberth.calibration.survey import Hints
@@ -130,7 +130,7 @@ def _hints(
         raise InputError(f"--{option}: {fault['msg'].removeprefix('Value error, ')}") from None
 
 
-def _describe(name: str, result: "Survey", *, quiet: bool) -> None:
+def _describe(name: str, result: Survey, *, quiet: bool) -> None:
     from wideberth.cli.terminal import stderr, stdout
 
     if result.problem:

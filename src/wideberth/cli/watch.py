@@ -118,7 +118,7 @@ def _showing_warnings() -> Iterator[None]:
         log.removeHandler(handler)
 
 
-def _follow(run: "Run", *, quiet: bool) -> None:
+def _follow(run: Run, *, quiet: bool) -> None:
     from wideberth.cli.terminal import progress_bar, stdout
 
     done = threading.Event()
@@ -144,7 +144,7 @@ def _follow(run: "Run", *, quiet: bool) -> None:
             done.set()
 
 
-def describe(event: "Event") -> str:
+def describe(event: Event) -> str:
     details = [
         event.zone or event.line,
         event.tracks and f"{event.label} {', '.join(map(str, event.tracks))}",
@@ -157,7 +157,7 @@ def describe(event: "Event") -> str:
     return f"{event.time_s:8.1f} s  {event.camera}  {event.kind:<10} {'  '.join(str(d) for d in details if d)}"
 
 
-def _summarise(run: "Run", out: Path, *, tracks: bool, video: bool) -> None:
+def _summarise(run: Run, out: Path, *, tracks: bool, video: bool) -> None:
     from wideberth.cli.terminal import stderr, stdout
     from wideberth.runtime.run_folder import EVENTS_FILE, TRACKS_FOLDER, VIDEO_FOLDER
     from wideberth.runtime.run_incidents import INCIDENTS_FOLDER

@@ -127,7 +127,7 @@ def anchors(
         clustering.plot_anchors(sizes_px, old_px, new_px, plot)
 
 
-def _read(labels: Path, pictures: Path | None, split: str | None, classes: str | None) -> "Dataset":
+def _read(labels: Path, pictures: Path | None, split: str | None, classes: str | None) -> Dataset:
     require_extra()
     from wideberth.workshop.data.dataset import plain_name
     from wideberth.workshop.data.labels import read_labels
@@ -141,7 +141,7 @@ def _read(labels: Path, pictures: Path | None, split: str | None, classes: str |
     return dataset.with_classes(names)
 
 
-def _describe(dataset: "Dataset", label_format: str = "") -> str:
+def _describe(dataset: Dataset, label_format: str = "") -> str:
     boxes = [len(picture.class_ids) for picture in dataset.pictures]
     text = f"{len(boxes):,} pictures ({boxes.count(0):,} of nothing), {sum(boxes):,} boxes"
     if ignored := sum(int(picture.ignored.sum()) for picture in dataset.pictures):

@@ -56,7 +56,7 @@ def parse_size(text: str | None) -> tuple[int, int] | None:
     return int(sides[1]), int(sides[2] or sides[1])
 
 
-def load_recipe(path: Path) -> "Recipe":
+def load_recipe(path: Path) -> Recipe:
     require_extra()
     from wideberth.core.documents import load_document
     from wideberth.workshop.training.recipe import Recipe
@@ -64,7 +64,7 @@ def load_recipe(path: Path) -> "Recipe":
     return load_document(Recipe, path)
 
 
-def train_with_progress(recipe: "Recipe", folder: Path, device: str) -> Path:
+def train_with_progress(recipe: Recipe, folder: Path, device: str) -> Path:
     from wideberth.cli.terminal import progress_bar, stderr, stdout
     from wideberth.workshop.training.trainer import Trainer
 

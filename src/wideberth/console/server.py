@@ -27,7 +27,7 @@ class Reach:
     """How the console is reached."""
 
     hosts: Hosts
-    tls: "Tls | None" = None
+    tls: Tls | None = None
     proxies: Sequence[str] = ()
     """Only these are believed when they say for whom they forward."""
 

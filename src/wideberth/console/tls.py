@@ -28,7 +28,7 @@ class Tls:
     certificate: Path
 
     @classmethod
-    def load(cls, certificate: Path, key: Path | None) -> "Tls":
+    def load(cls, certificate: Path, key: Path | None) -> Tls:
         """Without `key`, the certificate's file holds it too."""
         for path in filter(None, (certificate, key)):
             path.open("rb").close()  # OpenSSL's error would not say which file is missing
@@ -42,7 +42,7 @@ class Tls:
         return cls(context, certificate)
 
     @classmethod
-    def self_signed(cls, folder: Path, hosts: Hosts) -> "Tls":
+    def self_signed(cls, folder: Path, hosts: Hosts) -> Tls:
         """The same from start to start, so that a browser that has accepted it does not warn again."""
         certificate, key = folder / CERTIFICATE_FILE, folder / KEY_FILE
         with suppress(OSError, ValueError, x509.ExtensionNotFound):

@@ -81,7 +81,7 @@ class ModelCard(BaseModel):
     metrics: dict[str, float] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _people_are_classes(self) -> "ModelCard":
+    def _people_are_classes(self) -> ModelCard:
         if strangers := set(self.people) - set(self.classes):
             raise ValueError(f"people names {sorted(strangers)}, which are not among the classes")
         if self.when_unsure and self.when_unsure not in self.people:

@@ -22,10 +22,10 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rows: np.ndarray) -> "Detections":
+    def __getitem__(self, rows: np.ndarray) -> Detections:
         return Detections(self.xyxy[rows], self.scores[rows], self.class_ids[rows])
 
-    def __add__(self, other: "Detections") -> "Detections":
+    def __add__(self, other: Detections) -> Detections:
         return Detections(
             np.concatenate([self.xyxy, other.xyxy]),
             np.concatenate([self.scores, other.scores]),
@@ -37,5 +37,5 @@ class Detections:
         return self.xyxy[:, 3] - self.xyxy[:, 1]
 
     @classmethod
-    def empty(cls) -> "Detections":
+    def empty(cls) -> Detections:
         return cls(np.zeros((0, 4)), np.zeros(0), np.zeros(0, np.intp))

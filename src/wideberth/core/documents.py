@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from ruamel.yaml import YAMLError
@@ -78,7 +78,6 @@ def beside_document(path: Path, info: ValidationInfo) -> Path:
 
 
 RelativePath = Annotated[Path, AfterValidator(beside_document)]
-SectionT = TypeVar("SectionT", bound=Section)
 
 
 def read_yaml(path: Path) -> Any:
@@ -108,11 +107,11 @@ def yaml_faults(path: Path) -> Iterator[None]:
         raise InputError(f"{path}, line {error.problem_mark.line + 1}: not valid YAML: {explain(error)}") from None
     except ReaderError:
         raise InputError(f"{path}: not plain text in UTF-8; save it as that") from None
-    except (YAMLError, RecursionError, ValueError, TypeError):
+    except YAMLError, RecursionError, ValueError, TypeError:
         raise InputError(f"{path}: not valid YAML: it is nested too deeply, or has a value that fits no type") from None
 
 
-def validate(schema: type[SectionT], data: Any, path: Path) -> SectionT:
+def validate[SectionT: Section](schema: type[SectionT], data: Any, path: Path) -> SectionT:
     """Check what was read from `path`. Relative paths in it are taken from that file's folder."""
     _remember_secrets(data)
     try:
@@ -136,7 +135,7 @@ def in_plain_words(fault: Mapping[str, Any]) -> str:
     return str(context.get("error") or next(expected, fault["msg"]))
 
 
-def load_document(schema: type[SectionT], path: Path) -> SectionT:
+def load_document[SectionT: Section](schema: type[SectionT], path: Path) -> SectionT:
     return validate(schema, read_yaml(path), path)
 
 

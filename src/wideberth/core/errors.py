@@ -35,7 +35,7 @@ def faults_of_field(key: str) -> Iterator[None]:
     """A fault that names no field is this one's."""
     try:
         yield
-    except (FieldError, ChoiceError):
+    except FieldError, ChoiceError:
         raise
     except InputError as error:
         raise FieldError(str(error), [key]) from None

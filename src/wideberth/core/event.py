@@ -61,12 +61,12 @@ class Event:
         object.__setattr__(self, "time", time)
 
     @classmethod
-    def now(cls, kind: str, time_s: float = 0.0, **details: Any) -> "Event":
+    def now(cls, kind: str, time_s: float = 0.0, **details: Any) -> Event:
         """An event that no frame raised."""
         return cls(kind=kind, time_s=time_s, time=datetime.now().astimezone(), **details)
 
     @classmethod
-    def from_json(cls, text: str) -> "Event":
+    def from_json(cls, text: str) -> Event:
         values = {name: _frozen(value) for name, value in json.loads(text).items()}
         values["time"] = values.get("time") and datetime.fromisoformat(values["time"])
         return cls(**values)
@@ -76,7 +76,7 @@ class Event:
         return self.time.timestamp() if self.time else 0.0
 
     @classmethod
-    def about(cls, track: Track, kind: str, time_s: float, **details: Any) -> "Event":
+    def about(cls, track: Track, kind: str, time_s: float, **details: Any) -> Event:
         return cls(
             kind=kind,
             time_s=time_s,
@@ -88,7 +88,7 @@ class Event:
         )
 
     @classmethod
-    def about_all(cls, tracks: Sequence[Track], kind: str, time_s: float, **details: Any) -> "Event":
+    def about_all(cls, tracks: Sequence[Track], kind: str, time_s: float, **details: Any) -> Event:
         """`box` holds them all, and `boxes` has one for each of `tracks`."""
         boxes = tuple(track.xyxy for track in tracks)
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)

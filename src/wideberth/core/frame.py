@@ -42,7 +42,7 @@ class Frame:
         return max(round(self.size_px[0] * scale), 1), max(round(self.size_px[1] * scale), 1)
 
     @classmethod
-    def from_pixels(cls, number: int, time_s: float, pixels: np.ndarray, time: datetime | None = None) -> "Frame":
+    def from_pixels(cls, number: int, time_s: float, pixels: np.ndarray, time: datetime | None = None) -> Frame:
         return cls(number, time_s, (pixels.shape[1], pixels.shape[0]), lambda size: resize(pixels, size), time)
 
 

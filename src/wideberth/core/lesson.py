@@ -31,7 +31,7 @@ class CloseUp:
     box: Box
 
     @classmethod
-    def cut(cls, frame: Frame, box: Box) -> "CloseUp | None":
+    def cut(cls, frame: Frame, box: Box) -> CloseUp | None:
         """None if too little of the box shows to learn from."""
         size_px, sharpness = np.tile(frame.size_px, 2), min(1.0, SNAPSHOT_SIDE_PX / max(frame.size_px))
         xyxy = np.clip(box, 0, 1) * size_px

@@ -16,7 +16,7 @@ class Region:
         x1, y1, x2, y2 = self.xyxy
         return (x2 - x1) * (y2 - y1) * self.scale**2
 
-    def shows(self, other: "Region") -> bool:
+    def shows(self, other: Region) -> bool:
         """Whether it holds the other, at about the other's scale."""
         (x1, y1, x2, y2), (left, top, right, bottom) = self.xyxy, other.xyxy
         return x1 <= left and y1 <= top and x2 >= right and y2 >= bottom and 0.8 < self.scale / other.scale < 1.6

@@ -45,7 +45,7 @@ class FrameResult(Judgement):
     """What the rules were given."""
     tracks: list[Track]
     """The people and vehicles that are probably real."""
-    painter: Callable[[np.ndarray, "FrameResult", bool], np.ndarray] = field(repr=False, compare=False)
+    painter: Callable[[np.ndarray, FrameResult, bool], np.ndarray] = field(repr=False, compare=False)
     """Knows the camera's shapes as they were at this frame, for `wideberth.draw`."""
 
     @property

@@ -23,11 +23,11 @@ class Course:
     @classmethod
     def between(
         cls, offsets_m: np.ndarray, velocities_m_s: np.ndarray, headings: np.ndarray, sizes_m: np.ndarray
-    ) -> "Course":
+    ) -> Course:
         """From the person's place and velocity less the vehicle's, and the vehicle's heading, length and width."""
         return cls(turned(offsets_m, -headings), turned(velocities_m_s, -headings), sizes_m / 2)
 
-    def on_bend(self, turns: np.ndarray, driven_m: np.ndarray, speeds_m_s: np.ndarray) -> "Course":
+    def on_bend(self, turns: np.ndarray, driven_m: np.ndarray, speeds_m_s: np.ndarray) -> Course:
         """As if the vehicle's way were straight, when it goes on turning as it did over the way just driven."""
         turns = (turns + np.pi) % (2 * np.pi) - np.pi
         curvatures = np.where(np.abs(turns) < MIN_TURN, 0, turns / np.maximum(driven_m, 2))

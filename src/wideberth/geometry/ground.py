@@ -20,7 +20,7 @@ class GroundPlane:
     """The root-mean-square miss at the given points. Four points always fit exactly, so they give none."""
 
     @classmethod
-    def from_points(cls, pixels_xy: np.ndarray, metres_xy: np.ndarray) -> "GroundPlane":
+    def from_points(cls, pixels_xy: np.ndarray, metres_xy: np.ndarray) -> GroundPlane:
         """Fit four or more points whose places on the ground are known. Raises ValueError if they fix no plane."""
         if len(pixels_xy) < 4:
             raise ValueError(f"needs four or more points, and has {len(pixels_xy)}")
@@ -38,7 +38,7 @@ class GroundPlane:
         return cls(homography, float(np.sqrt((misses**2).sum(1).mean())) if len(pixels_xy) > 4 else None)
 
     @classmethod
-    def from_rectangle(cls, corners_xy: np.ndarray, marks_xy: np.ndarray, marked_m: float) -> "GroundPlane":
+    def from_rectangle(cls, corners_xy: np.ndarray, marks_xy: np.ndarray, marked_m: float) -> GroundPlane:
         """Fit the corners of a rectangle of unknown size, in order around it, and three marks.
 
         The second and third marks are each `marked_m` from the first, one along either side.
@@ -54,7 +54,7 @@ class GroundPlane:
                 return cls(np.diag([*np.sqrt(squared_sides), 1.0]) @ square.homography)
         raise ValueError("from the first mark, the second must lie along one side and the third along the other")
 
-    def rescaled(self, factors_xy: np.ndarray) -> "GroundPlane":
+    def rescaled(self, factors_xy: np.ndarray) -> GroundPlane:
         """The same ground, for a picture whose pixel coordinates are multiplied by these factors."""
         return GroundPlane(self.homography / [*factors_xy, 1.0], self.fit_error_m)
 

@@ -28,7 +28,7 @@ class Pinhole:
     """From metres (x, y, up, 1) to pixels, signed so that the third coordinate is positive in front."""
 
     @classmethod
-    def from_pose(cls, focal_px: float, centre_xy: np.ndarray, tilt: float, roll: float, height_m: float) -> "Pinhole":
+    def from_pose(cls, focal_px: float, centre_xy: np.ndarray, tilt: float, roll: float, height_m: float) -> Pinhole:
         """Above the origin, facing along y, and tilted down. Angles are in radians."""
         forward = np.array([0, np.cos(tilt), -np.sin(tilt)])
         right, down = np.array([1.0, 0, 0]), np.array([0, -np.sin(tilt), -np.cos(tilt)])
@@ -38,7 +38,7 @@ class Pinhole:
         return cls(_intrinsics(focal_px, centre_xy) @ np.column_stack([axes, -height_m * axes[:, 2]]))
 
     @classmethod
-    def from_ground(cls, ground: GroundPlane, size_px: tuple[int, int]) -> "Pinhole":
+    def from_ground(cls, ground: GroundPlane, size_px: tuple[int, int]) -> Pinhole:
         """The likeliest camera that sees the ground so. Places stay exactly the ground's; heights are estimates."""
         to_pixels = np.linalg.inv(ground.homography)
         spreads = np.linspace(-3, 3, 241)

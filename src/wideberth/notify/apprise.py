@@ -32,7 +32,7 @@ RATE_LIMIT_PAUSE_S = 10.0
 logging.getLogger("apprise").propagate = False
 
 
-def apprise_senders(urls: str, *, may_read_files: bool, pictures: bool) -> list["AppriseSender"]:
+def apprise_senders(urls: str, *, may_read_files: bool, pictures: bool) -> list[AppriseSender]:
     """One for each target. Some of Apprise's URLs name a template or a key on this machine."""
     asset = apprise.AppriseAsset(
         app_id="Wideberth",

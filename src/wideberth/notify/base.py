@@ -81,7 +81,7 @@ class Sender(ABC):
     def start(self) -> None:
         return
 
-    def show(self, cameras: Sequence[CameraStatus], others: Sequence["Sender"]) -> None:
+    def show(self, cameras: Sequence[CameraStatus], others: Sequence[Sender]) -> None:
         """Take the present state of every camera, without blocking. `others` are all the site's senders."""
         return
 

@@ -41,7 +41,7 @@ class MqttSender(Sender):
             self._port = self._url.port or PORTS[self._url.scheme]
             if self._url.scheme not in PORTS or not self._url.hostname:
                 raise ValueError
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise InputError("a broker is a URL such as mqtt://user:password@host:1883, or mqtts:// for TLS") from None
         if self._url.path.strip("/") or self._url.query:
             raise InputError("a broker's URL ends at its port; give the topic as `topic`")

@@ -37,7 +37,7 @@ class Summary:
             key = event.camera, event.zone, state
             self._states[key] = max(event, self._states.get(key, event), key=_time)
 
-    def notice(self, console_url: str | None) -> "SummaryNotice | None":
+    def notice(self, console_url: str | None) -> SummaryNotice | None:
         if not (self._first and self._lead):
             return None
         lasting = [event for event in self._states.values() if event.kind not in ENDINGS]

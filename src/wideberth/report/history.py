@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate, count
 from pathlib import Path
-from typing import NamedTuple, NotRequired, Protocol, TypeVar
+from typing import NamedTuple, NotRequired, Protocol, TypedDict
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
-from typing_extensions import TypedDict
 
 from wideberth.core.errors import InputError
 from wideberth.core.event import ALARM_KINDS, Event
@@ -27,7 +26,6 @@ EVENTS_FILE = "events.jsonl"
 BACKDROPS_TRIED = 50
 CHUNK_BYTES = 200_000
 
-T = TypeVar("T")
 Span = tuple[float, float]
 """From one Unix time until just before another."""
 
@@ -244,5 +242,5 @@ class RunHistory:
             return [Event.from_json(file.readline().decode("utf-8-sig")) for at in offsets if file.seek(int(at)) >= 0]
 
 
-def _spread(values: list[T], limit: int) -> list[T]:
+def _spread[T](values: list[T], limit: int) -> list[T]:
     return values if len(values) <= limit else [values[index * len(values) // limit] for index in range(limit)]

@@ -33,7 +33,7 @@ class Period:
         return self.until_s >= UNDATED_BEFORE_UNIX_S
 
     @property
-    def before(self) -> "Period":
+    def before(self) -> Period:
         return Period(self.since_s - self.length_s, self.since_s, self.zone)
 
     def cut(self, times_s: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ class Approaches:
         self._heading_in_s: dict[tuple[int, int], float] = {}
         """For each track and zone with a warning out, when the track was last heading in."""
 
-    def inherit(self, before: "Approaches", zones: dict[int, int]) -> None:
+    def inherit(self, before: Approaches, zones: dict[int, int]) -> None:
         """Keep the warnings that are out. `zones` leads from its zones to these."""
         self._heading_in_s = {
             (track, zones[zone]): at_s for (track, zone), at_s in before._heading_in_s.items() if zone in zones

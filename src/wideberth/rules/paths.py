@@ -25,7 +25,7 @@ class Path:
     velocities_m_s: np.ndarray
 
     @classmethod
-    def through(cls, times_s: np.ndarray, places_m: np.ndarray, smoothing_s: float) -> "Path":
+    def through(cls, times_s: np.ndarray, places_m: np.ndarray, smoothing_s: float) -> Path:
         """By a straight line fitted to the places around each moment."""
         grid_s = _grid_s(times_s)
         moves_m = np.column_stack([np.interp(grid_s, times_s, column) for column in (places_m - places_m[0]).T])
@@ -42,7 +42,7 @@ class Path:
         return cls(grid_s, places_m[0] + (level - first * velocities) / total, velocities)
 
     @classmethod
-    def walked(cls, times_s: np.ndarray, xyxy: np.ndarray, camera: Pinhole) -> "Path":
+    def walked(cls, times_s: np.ndarray, xyxy: np.ndarray, camera: Pinhole) -> Path:
         """A person's, in as few straight legs at a steady pace as their boxes allow.
 
         Smoothing that is strong enough to keep a box's jitter from seeming a step into the road would also blur a

@@ -37,7 +37,7 @@ class _Actor:
     driver: Child
     report: Report
     on_loss: Callable[[str], None]
-    register: dict[int, "_Actor"]
+    register: dict[int, _Actor]
 
     def send(self, addressed: tuple[int, Command]) -> None:
         self.driver.send(("post", self.number, pickle.dumps(addressed)))

@@ -27,7 +27,7 @@ class Payload:
     open: Callable[[], CameraSpec]
 
     @classmethod
-    def of(cls, spec: CameraSpec) -> "Payload":
+    def of(cls, spec: CameraSpec) -> Payload:
         return cls(lambda: spec)
 
     def __reduce__(self) -> tuple[Any, ...]:

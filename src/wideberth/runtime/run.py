@@ -49,7 +49,7 @@ def watch(
     engine: str | None = None,
     workers: int | None = None,
     cluster: str | None = None,
-) -> "Run":
+) -> Run:
     """The events of a site file, a site as a dict, or a bare source. The options are those of `wideberth watch`.
 
     Nothing is written without `out`. Faulty input raises InputError at once; a damaged recording gives its

@@ -34,7 +34,7 @@ def read_summaries(folder: Path) -> dict[str, dict[str, Any]]:
         return {
             name: dict(found) for name, found in json.loads((folder / SUMMARY_FILE).read_bytes())["cameras"].items()
         }
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except OSError, ValueError, KeyError, TypeError, AttributeError:
         return {}
 
 

@@ -58,7 +58,7 @@ class Source:
     """Of its files, by which another machine's copy is recognised."""
 
     @classmethod
-    def of(cls, origin: Origin) -> "Source":
+    def of(cls, origin: Origin) -> Source:
         """A worker may have started in another folder."""
         if isinstance(origin, tuple):
             origin = tuple(path.absolute() for path in origin)
@@ -122,7 +122,7 @@ class CameraSpec:
         return origins, self.camera.model_dump(include=CONNECTION_KEYS)
 
 
-def make_spec(name: str, camera: Camera, folder: Path, detectors: "Detectors", **options: Any) -> CameraSpec:
+def make_spec(name: str, camera: Camera, folder: Path, detectors: Detectors, **options: Any) -> CameraSpec:
     """It opens the model and any recording, so that a fault shows before anything is started or written."""
     with faults_of_camera(name):
         origin = locate(camera.source, folder)

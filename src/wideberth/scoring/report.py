@@ -30,7 +30,7 @@ def read_events(path: Path) -> list[Json]:
                 event = json.loads(line)
                 needed = {name: event[name] for name in ("kind", *SCORED_FIELDS.get(event["kind"], ()))}
                 events.append(needed | {"time_s": float(event["time_s"]), "camera": event.get("camera")})
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise InputError(f"{path}, line {number}: not an event") from None
     return events
 

@@ -135,11 +135,11 @@ class Accounts:
             if self._stamp != (stamp := (found.st_mtime_ns, found.st_ino)):
                 self._stamp = stamp
                 self._document = _Document.model_validate_json(self._path.read_text("utf-8-sig"))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return
         except OSError as error:
             raise InputError(f"{self._path}: {error.strerror}") from None
-        except (ValidationError, UnicodeDecodeError):
+        except ValidationError, UnicodeDecodeError:
             raise InputError(f"{self._path}: damaged, or from a newer Wideberth; move it away to start anew") from None
 
     def _write(self, document: _Document) -> None:

@@ -32,7 +32,7 @@ class _Deadline:
     monotonic_s: float
 
     @classmethod
-    def after(cls, seconds: float) -> "_Deadline":
+    def after(cls, seconds: float) -> _Deadline:
         return cls(time.time() + seconds, time.monotonic() + seconds)
 
     @property

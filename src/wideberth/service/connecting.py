@@ -59,7 +59,7 @@ class _Url:
     password: str = ""
 
     @classmethod
-    def of(cls, text: str) -> "_Url":
+    def of(cls, text: str) -> _Url:
         if not (found := re.fullmatch(r"(\w+://)([^/?#]*)@(.*)", text, re.DOTALL)):
             return cls(text)
         user, _, password = found[2].partition(":")

@@ -92,7 +92,7 @@ def read_events(run: Path) -> defaultdict[str, list[Event]]:
             try:
                 event = Event.from_json(line)
                 event = replace(event, time=event.time or datetime.fromtimestamp(event.time_s, UTC))
-            except (ValueError, TypeError, AttributeError, OverflowError):
+            except ValueError, TypeError, AttributeError, OverflowError:
                 if line.strip() and line.endswith("\n"):  # the last line of a run that was killed may be cut short
                     raise InputError(f"{path}, line {number}: not an event") from None
                 continue

@@ -109,7 +109,7 @@ class Camera(Section):
     offline_seconds: float = Field(5.0, ge=1, le=120)
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> "Camera":
+    def _is_consistent(self) -> Camera:
         if self.ground and self.ground_rectangle:
             raise ValueError("give `ground` or `ground_rectangle`, not both")
         for key in ("distancing", "near_miss"):

@@ -66,7 +66,7 @@ class Channel(Section):
     escalate_after_seconds: float | None = Field(None, gt=0, le=86_400)
 
     @model_validator(mode="after")
-    def _is_one_way(self) -> "Channel":
+    def _is_one_way(self) -> Channel:
         if sum(getattr(self, way) is not None for way in DEFAULTS) != 1:
             raise ValueError(f"give exactly one of: {', '.join(DEFAULTS)}")
         if (self.webhook is None) != (self.secret is None):

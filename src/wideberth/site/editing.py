@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from secrets import token_hex
-from typing import Any, TypeVar
+from typing import Any
 
 from wideberth.core.documents import MAX_DOCUMENT_BYTES, read_document, validate, yaml_faults
 from wideberth.core.errors import InputError
@@ -19,8 +19,6 @@ NEW_SITE = (
     "# A Wideberth site. The console writes to this file, and so can you: changes apply as you save.\nversion: 1\n"
 )
 ONLY_IN_FILE = "variables can be named only in the site file"
-
-ItemT = TypeVar("ItemT")
 
 
 class Hidden(str):
@@ -36,7 +34,7 @@ class SiteRenames:
     shapes: Mapping[str, Mapping[str, Mapping[str, str]]] = field(default_factory=dict)
     """By a camera's old name, and then by `zones` or `lines`."""
 
-    def with_those_between(self, old: Site, new: Site) -> "SiteRenames":
+    def with_those_between(self, old: Site, new: Site) -> SiteRenames:
         """A name that goes and one that comes are a rename too, if they have the same source, address or corners."""
         cameras = renamed(old.cameras, new.cameras, lambda camera: camera.source) | dict(self.cameras)
         channels = renamed(old.notify, new.notify, lambda channel: getattr(channel, channel.way)) | dict(self.channels)
@@ -50,7 +48,9 @@ class SiteRenames:
         return SiteRenames(cameras, channels, shapes)
 
 
-def renamed(old: Mapping[str, ItemT], new: Mapping[str, ItemT], identity: Callable[[ItemT], object]) -> dict[str, str]:
+def renamed[ItemT](
+    old: Mapping[str, ItemT], new: Mapping[str, ItemT], identity: Callable[[ItemT], object]
+) -> dict[str, str]:
     """Each name that only `old` has, with the name that only `new` has for the same thing, where that is certain."""
     gone: dict[str, list[str]] = {}
     come: dict[str, list[str]] = {}
@@ -60,7 +60,9 @@ def renamed(old: Mapping[str, ItemT], new: Mapping[str, ItemT], identity: Callab
     return {names[0]: come[key][0] for key, names in gone.items() if len(names) == len(come.get(key, ())) == 1}
 
 
-def edit_site(path: Path, patch: Patch, check: Callable[[Site], ItemT], renames: SiteRenames | None = None) -> ItemT:
+def edit_site[ItemT](
+    path: Path, patch: Patch, check: Callable[[Site], ItemT], renames: SiteRenames | None = None
+) -> ItemT:
     """Rename, patch and save the file, if it is then valid and `check` raises nothing. Otherwise nothing changes."""
     renames = renames or SiteRenames()
     named = {"patch": patch, "renames": vars(renames)}

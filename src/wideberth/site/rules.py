@@ -54,7 +54,7 @@ class Line(Section):
     alarm: Annotated[Literal["never", "both", "left_to_right", "right_to_left"], BeforeValidator(_as_ways)] = "never"
 
     @model_validator(mode="after")
-    def _has_length(self) -> "Line":
+    def _has_length(self) -> Line:
         if self.start == self.end:
             raise ValueError("`from` and `to` are the same point")
         return self

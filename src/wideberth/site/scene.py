@@ -74,7 +74,7 @@ class Scene:
     wants_vehicles: bool
 
     @classmethod
-    def fit(cls, camera: Camera, size_px: tuple[int, int]) -> "Scene":
+    def fit(cls, camera: Camera, size_px: tuple[int, int]) -> Scene:
         drawn_px = camera.frame_size or size_px
         factors = np.array(size_px) / drawn_px
         _check_same_view(camera, drawn_px, size_px)

@@ -44,7 +44,7 @@ class Period(Section):
     end_minute: Annotated[int, BeforeValidator(_minute_of_day)] = Field(MINUTES_A_DAY, alias="to")
 
     @model_validator(mode="after")
-    def _has_length(self) -> "Period":
+    def _has_length(self) -> Period:
         if self.start_minute == self.end_minute:
             raise ValueError("`from` and `to` are the same; leave both out for the whole day")
         return self
@@ -69,7 +69,7 @@ class Period(Section):
 def _check_time_zone(name: str) -> str:
     try:
         ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         hint = suggest(name, available_timezones())
         hint = hint if hint.endswith("?") else "use a name such as Europe/London"
         raise ValueError(f"unknown time zone '{name}'; {hint}") from None

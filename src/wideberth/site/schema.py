@@ -47,7 +47,7 @@ class Site(Section):
     _folder: Path = PrivateAttr()
 
     @model_validator(mode="after")
-    def _channels_name_real_places(self) -> "Site":
+    def _channels_name_real_places(self) -> Site:
         zones = {zone for camera in self.cameras.values() for zone in camera.zones}
         for name, channel in self.notify.items():
             for noun, named, known in (("camera", channel.cameras, set(self.cameras)), ("zone", channel.zones, zones)):

@@ -25,7 +25,7 @@ def read_secrets(folder: Path) -> dict[str, str]:
         return {}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except (ValidationError, UnicodeDecodeError):
+    except ValidationError, UnicodeDecodeError:
         raise InputError(f"{path}: damaged, or from a newer Wideberth") from None
 
 

@@ -60,6 +60,6 @@ class GroundRectangle(Section):
         return GroundPlane.from_rectangle(np.array(self.corners), np.array(self.marks), self.metres)
 
     @model_validator(mode="after")
-    def _fits(self) -> "GroundRectangle":
+    def _fits(self) -> GroundRectangle:
         self.fit()
         return self

@@ -24,7 +24,7 @@ class Database:
         self._opened_inode: int | None = None
 
     @classmethod
-    def existing(cls, folder: Path) -> "Database":
+    def existing(cls, folder: Path) -> Database:
         database = cls(folder)
         if not database.path.is_file():
             raise InputError(f"{folder} holds no events; give --data the folder that `wideberth serve` was given")

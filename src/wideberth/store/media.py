@@ -148,7 +148,7 @@ class Media:
 def _length_s(clip: Path) -> float:
     try:
         return _read_length_s(clip, clip.stat().st_size)
-    except (OSError, av.FFmpegError):  # it has just made way for newer ones, or is damaged
+    except OSError, av.FFmpegError:  # it has just made way for newer ones, or is damaged
         return 0.0
 
 

@@ -104,7 +104,7 @@ def read_logs(
                 continue
             try:
                 looks, size_px = _decode(json.loads(zlib.decompressobj().decompress(body, MAX_BLOCK_BYTES)))
-            except (zlib.error, ValueError, KeyError, TypeError, OverflowError, RecursionError):
+            except zlib.error, ValueError, KeyError, TypeError, OverflowError, RecursionError:
                 log.warning("%s: a few seconds are damaged or cut short, and were passed over", path)
                 is_broken = True
                 continue
@@ -177,7 +177,7 @@ def _decode(block: dict[str, Any]) -> tuple[list[Observation], tuple[int, int]]:
             numbers = np.array(column["steps"]) / column["per_unit"]
             column = zip(*numbers.tolist(), strict=True) if numbers.ndim == 2 else numbers.tolist()
         columns.append(repeat(default, rows) if column is None else column)
-    tracks = map(Track, *columns)
+    tracks = map(Track, *columns, strict=False)
     times: list[datetime | None] = [None] * len(block["counts"])
     if block["time"]:
         start = datetime.fromisoformat(block["time"])

@@ -111,5 +111,5 @@ class StoreWriter:
 def _apply(change: Change, connection: sqlite3.Connection) -> None:
     try:
         change(connection)
-    except (sqlite3.IntegrityError, sqlite3.ProgrammingError, ValueError, OverflowError):
+    except sqlite3.IntegrityError, sqlite3.ProgrammingError, ValueError, OverflowError:
         log.exception("a change could not be stored")  # trying it again would block all that follow

@@ -40,7 +40,7 @@ class Layout:
     squeezed: bool = False
 
     @classmethod
-    def of(cls, camera: Camera) -> "Layout":
+    def of(cls, camera: Camera) -> Layout:
         return cls(camera.rotate, camera.frame_size, camera.squeezed)
 
     def turns(self, flagged_degrees: float = 0) -> int:
@@ -176,4 +176,4 @@ def _shrink(picture: av.VideoFrame, size_px: tuple[int, int]) -> av.VideoFrame:
 
 
 def _pixels(plane: av.video.plane.VideoPlane) -> np.ndarray:
-    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[call-overload]
+    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]

@@ -40,7 +40,7 @@ class Flaws:
         self._repetition = Repetition()
         self._jumps: deque[bool] = deque(maxlen=3)
 
-    def update(self, picture: av.VideoFrame, time_s: float, codec: str, damage: "Damage") -> str | None:
+    def update(self, picture: av.VideoFrame, time_s: float, codec: str, damage: Damage) -> str | None:
         """For `Frame.flaw`."""
         repeats = self._repetition.update(picture, time_s)
         if picture.key_frame:
@@ -144,7 +144,7 @@ class Damage:
 def _sample(picture: av.VideoFrame) -> np.ndarray:
     """Single pixels, since averaging would wipe the noise out. The top and bottom are left, where the clock runs."""
     plane = picture.planes[0]
-    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]
+    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
     width = plane.width * (1 if (form := picture.format).is_planar else max(form.padded_bits_per_pixel // 8, 1))
     inner = rows[plane.height // 8 : plane.height - plane.height // 8, :width]
     return cv2.resize(inner, (SAMPLES_ACROSS, SAMPLES_DOWN), interpolation=cv2.INTER_NEAREST)

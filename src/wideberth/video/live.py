@@ -129,7 +129,7 @@ class LiveSource:
                 )
                 self._publish(self._connection)
                 return None if self._connection.is_finite else "the stream ended"
-        except (av.ExitError, TimeoutError):
+        except av.ExitError, TimeoutError:
             return NO_VIDEO
         except (av.FFmpegError, OSError) as error:
             return str(error.strerror)  # the whole text would quote the URL

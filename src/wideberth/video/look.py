@@ -27,7 +27,7 @@ class Texture:
         self._powers = tile_means(self.values * self.values)
         self._likenesses: WeakKeyDictionary[Texture, np.ndarray] = WeakKeyDictionary()
 
-    def likeness(self, other: "Texture") -> np.ndarray:
+    def likeness(self, other: Texture) -> np.ndarray:
         """Each tile's correlation, whatever its sign: by infrared, leaves are brighter than the road."""
         if (found := self._likenesses.get(other)) is None:
             shared = np.abs(tile_means(self.values * other.values))
@@ -42,7 +42,7 @@ class Look:
     colourfulness: float = 0.0
 
     @classmethod
-    def of(cls, frame: Frame, shape: tuple[int, ...] | None = None) -> "Look":
+    def of(cls, frame: Frame, shape: tuple[int, ...] | None = None) -> Look:
         """`shape` is that of the looks with which it will be compared."""
         aspect = np.clip(frame.size_px[0] / frame.size_px[1], 1 / 4, 4)
         height, width = shape or (TILE_PX * round((TILES * ratio) ** 0.5) for ratio in (1 / aspect, aspect))
@@ -83,19 +83,19 @@ class Look:
         grey = self.grey.astype(np.float32)
         return cv2.blur(cv2.absdiff(cv2.GaussianBlur(grey, (5, 5), 1.0), cv2.blur(grey, (7, 7))), (7, 7))
 
-    def shift_from(self, other: "Look") -> np.ndarray:
+    def shift_from(self, other: Look) -> np.ndarray:
         """How far the whole view has moved, in pixels to the right and down. Zero if that cannot be told."""
         (x, y), strength = cv2.phaseCorrelate(other.edges.values, self.edges.values)
         return np.array([x, y]) if strength > 0.1 else np.zeros(2)
 
-    def shifted(self, by_px: np.ndarray) -> "Look":
+    def shifted(self, by_px: np.ndarray) -> Look:
         if np.abs(by_px).max() < 0.5:
             return self
         matrix = np.column_stack([np.eye(2), np.rint(by_px)])
         moved = cv2.warpAffine(self.grey, matrix, self.grey.shape[::-1], None, cv2.INTER_NEAREST, cv2.BORDER_REFLECT)
         return Look(moved, self.colourfulness)
 
-    def tile_shifts_from(self, other: "Look", tiles: np.ndarray) -> np.ndarray:
+    def tile_shifts_from(self, other: Look, tiles: np.ndarray) -> np.ndarray:
         """How far each of those tiles has moved, which shows a turn or a zoom too. NaN where it cannot be told."""
         shifts_px, side = np.full(tiles.shape, np.nan), TILE_PX + 2 * SEARCH_PX
         around = np.pad(self.edges.values, SEARCH_PX)

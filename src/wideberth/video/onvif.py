@@ -58,7 +58,7 @@ def ask_for_streams(url: str, user: str, password: str, trust: Trust, view: str 
         except OnvifAuthError:
             advice = "; some cameras keep separate users for ONVIF" if user else ""
             raise FieldError(WRONG_LOGIN[bool(user)] + advice, ["password" if user else "user"]) from None
-        except (OnvifError, HTTPException):
+        except OnvifError, HTTPException:
             raise FieldError(NO_ONVIF, ["source"]) from None
         except (OSError, UnicodeError) as error:
             raise FieldError(network_fault(str(error)) or NO_ONVIF, ["source"]) from None

@@ -146,7 +146,7 @@ def _listed_for_s(response: HTTPResponse, segment_s: float) -> float:
     try:
         now, changed = (parsedate_to_datetime(response.getheader(name, "")) for name in ("date", "last-modified"))
         return max((now - changed).total_seconds(), 0.0)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return segment_s / 2
 
 

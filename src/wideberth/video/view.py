@@ -192,7 +192,8 @@ class View:
         like = next((other for other in looks if quantile(placed.layout.likeness(other.layout)) > 0.5), confirmed)
         self._place.update(look, shift_px, confirmed, like, self._steadiness > 0.5)
         hidden = self._hidden(placed, looks, telling & (nearest.detail > SOME_DETAIL))
-        self._novel = (placed.edges.likeness(nearest.edges) > CLOSE_LIKENESS)[telling].sum() < 0.75 * telling.sum()
+        close = (placed.edges.likeness(nearest.edges) > CLOSE_LIKENESS)[telling]
+        self._novel = bool(close.sum() < 0.75 * telling.sum())
         has_detail = quantile(look.detail) > 0.8 * quantile(confirmed.detail)
         self._checks += 1
         steady = np.atleast_2d(self._steadiness > 0.5).astype(np.uint8)
@@ -277,7 +278,7 @@ class View:
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> tuple["View", bool]:
+    def from_bytes(cls, data: bytes) -> tuple[View, bool]:
         """With `is_frozen`. It raises ValueError for a damaged one, or one from a newer Wideberth."""
         try:
             with np.load(io.BytesIO(data)) as stored:
@@ -306,7 +307,7 @@ def _blank(look: Look, confirmed: Look, nearest: Look) -> np.ndarray:
     smooth = look.contrast < BLANK_CONTRAST
     blank = smooth & (look.contrast < BLANK_SHARE * confirmed.contrast)
     if blank.any():
-        labels = cv2.connectedComponents(smooth.astype(np.uint8))[1]
+        labels: np.ndarray = cv2.connectedComponents(smooth.astype(np.uint8))[1]
         is_same = (cv2.absdiff(look.grey, nearest.grey) < 0.15 * nearest.grey) & (look.grey >= DIM_LEVEL)
         ground = np.bincount(labels.ravel(), (is_same & (confirmed.contrast < SOME_CONTRAST)).ravel())
         blank &= (ground < 0.25 * np.bincount(labels.ravel()).astype(float))[labels]

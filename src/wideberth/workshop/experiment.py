@@ -31,7 +31,7 @@ class Experiment(Section):
     """Whether to export each fixed-point stage for the board."""
 
     @model_validator(mode="after")
-    def _comparable(self) -> "Experiment":
+    def _comparable(self) -> Experiment:
         names = [recipe.name for recipe in (self.pretrain, self.model, *self.baselines) if recipe]
         if len(set(names)) < len(names):
             raise ValueError("its recipes need different names, which are their folders")

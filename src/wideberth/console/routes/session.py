@@ -2,7 +2,6 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 from fastapi import APIRouter, Request, Response
 
@@ -16,7 +15,6 @@ COOKIE_S = 400 * 86_400
 """The longest that browsers allow. It is the server that ends a session."""
 
 router = APIRouter(prefix="/api", tags=["session"])
-T = TypeVar("T")
 _hashing = ThreadPoolExecutor(1, "login")
 
 
@@ -46,7 +44,7 @@ class SessionState:
     has_login: bool = True
 
 
-async def _in_turn(work: Callable[..., T], *arguments: str) -> T:
+async def _in_turn[T](work: Callable[..., T], *arguments: str) -> T:
     """A flood of logins takes one thread, and none of those that other requests need."""
     return await asyncio.wrap_future(_hashing.submit(work, *arguments))
 

@@ -70,7 +70,7 @@ def _checked_rows(boxes: ArrayLike) -> np.ndarray:
     refusal = InputError("a detector must give rows of x1, y1, x2, y2 and, if it likes, a score from 0 to 1")
     try:
         rows = np.asarray(boxes, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise refusal from None
     if not rows.size:
         return np.zeros((0, 5))
@@ -93,7 +93,7 @@ class Detector:
         self._groups = np.where(self.is_person, -1, np.arange(len(card.classes)))
 
     @classmethod
-    def load(cls, model: str | Path = "person", threads: int = 1, engine: str | None = None) -> "Detector":
+    def load(cls, model: str | Path = "person", threads: int = 1, engine: str | None = None) -> Detector:
         path = find_model(model)
         opened = open_engine(path, engine, threads)
         if (card_json := opened.metadata(CARD_KEY)) is None:
@@ -106,7 +106,7 @@ class Detector:
             raise InputError(f"{path}: its model card is damaged, or is from a newer Wideberth") from None
 
     @classmethod
-    def from_function(cls, find: Callable[[np.ndarray], ArrayLike]) -> "Detector":
+    def from_function(cls, find: Callable[[np.ndarray], ArrayLike]) -> Detector:
         """Your own detector of people. It is shown whole RGB pictures, and gives a row for each person: x1, y1, x2, y2
         in pixels and, if it has one, a score from 0 to 1.
         """
@@ -123,7 +123,7 @@ class Detector:
         )
 
     @cached_property
-    def pooling_vehicles(self) -> "Detector":
+    def pooling_vehicles(self) -> Detector:
         """This detector with its cars, buses and the like as the one class `vehicle`, which is what rules ask for."""
         is_vehicle = np.array([name.lower() in VEHICLE_NAMES for name in self.card.classes]) & ~self.is_person
         if all(name == VEHICLE for name in compress(self.card.classes, is_vehicle)):

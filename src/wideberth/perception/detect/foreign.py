@@ -136,7 +136,7 @@ def _stored_names(engine: Engine) -> list[str]:
     try:
         names = ast.literal_eval(engine.metadata("names") or "[]")
         return [str(names[index]) for index in range(len(names))]
-    except (ValueError, SyntaxError, TypeError, LookupError):
+    except ValueError, SyntaxError, TypeError, LookupError:
         return []
 
 

@@ -114,7 +114,7 @@ class Background:
         # Opening leaves out the outlines that a shaken camera or a shadow draws, and closing joins the limbs.
         speck, gap = (np.ones((side, side), np.uint8) for side in (np.multiply([0.02, 0.05], size) + 1).astype(int) | 1)
         changed = cv2.morphologyEx(cv2.morphologyEx(changed, cv2.MORPH_OPEN, speck), cv2.MORPH_CLOSE, gap)
-        labels = cv2.connectedComponents(changed)[1]
+        labels: np.ndarray = cv2.connectedComponents(changed)[1]
         corner = np.array([near[1].start, near[0].start] * 2)
         (place,) = thumbnail.parts(grown(last_xyxy[None], 0.15) - corner * factor)
         touching = np.bincount(labels[place].ravel())[1:]

@@ -44,7 +44,7 @@ class Cues:
     absurd: np.ndarray
 
     @classmethod
-    def none(cls, count: int) -> "Cues":
+    def none(cls, count: int) -> Cues:
         alike = np.full((count, APPEARANCE_SIZE), APPEARANCE_SIZE**-0.5)
         return cls(alike, np.full(count, np.nan), np.zeros(count, bool))
 

@@ -123,7 +123,7 @@ class Vehicle:
     def attach(self) -> None:
         self.is_attached, self._best_standing = True, self.standing
 
-    def inherit(self, double: "Vehicle") -> None:
+    def inherit(self, double: Vehicle) -> None:
         """Of two tracks on one vehicle, keep the id that rules may have counted, or else have known for longer."""
         if double.id and (not self.id or (double.is_probable, -double.born_s) > (self.was_probable, -self.born_s)):
             self.id, self.born_s, self.was_probable = double.id, double.born_s, double.was_probable

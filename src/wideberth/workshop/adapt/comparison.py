@@ -42,7 +42,7 @@ class Tally:
     found: int
     false: int
 
-    def is_no_worse_than(self, old: "Tally") -> bool:
+    def is_no_worse_than(self, old: Tally) -> bool:
         return self.found >= old.found and self.false <= old.false + MAX_MORE_FALSE_SHARE * self.people
 
 

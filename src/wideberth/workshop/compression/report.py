@@ -60,7 +60,7 @@ class Table:
     def as_text(self) -> str:
         rows = [HEADINGS, *self.rows()]
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        lines = ("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows)
+        lines = ("  ".join([name.ljust(first), *map(str.rjust, cells, widths, strict=False)]) for name, *cells in rows)
         return "\n".join([f"{self.title}, on the {self.split} pictures", *lines])
 
 

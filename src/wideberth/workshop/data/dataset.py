@@ -29,7 +29,7 @@ class Dataset:
     classes: tuple[str, ...]
     pictures: tuple[Picture, ...]
 
-    def with_classes(self, classes: Sequence[str], rename: Mapping[str, str] | None = None) -> "Dataset":
+    def with_classes(self, classes: Sequence[str], rename: Mapping[str, str] | None = None) -> Dataset:
         """The same pictures numbered by another class list. Boxes of any other class become background."""
         names = [(rename or {}).get(name, name) for name in self.classes]
         new_ids = np.array([classes.index(name) if name in classes else -1 for name in names], np.int64)

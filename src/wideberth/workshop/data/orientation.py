@@ -39,5 +39,5 @@ def read_header(path: Path) -> Header:
     except Image.DecompressionBombError:
         limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
         raise ValueError(f"{path} is larger than the limit of {limit} million pixels") from None
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         raise ValueError(f"{path} is not a picture that can be read") from None

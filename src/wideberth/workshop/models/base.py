@@ -32,7 +32,7 @@ class Network(nn.Module, ABC):
         Targets are (batch, n, 5): xyxy and class. A negative class marks a region to ignore, or padding if it is empty.
         """
 
-    def for_export(self) -> "Network":
+    def for_export(self) -> Network:
         """A network with the same outputs, in the form that inference engines run best."""
         return self
 

@@ -62,7 +62,7 @@ class FastRcnn(Network):
 
     def loss(self, raw: Raw, targets: Tensor) -> dict[str, Tensor]:
         features, proposals = raw
-        regions, labels, wanted = zip(*map(self._sample, proposals, targets), strict=True)
+        regions, labels, wanted = zip(*map(self._sample, proposals, targets, strict=False), strict=True)
         logits, offsets = self._classify(features.float(), list(regions))
         label = torch.cat(labels)
         objects, count = label > 0, max(len(label), 1)

@@ -28,7 +28,7 @@ class Miner:
                 "a verifier needs `person` as its first class, and as `teacher` the detector that it checks"
             )
         self.detector, card = load_network(recipe.teacher)
-        self.detector.to(device, memory_format=torch.channels_last)
+        self.detector.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._generalist = Generalist(recipe.pretrained).eval().to(device)
         self._person_id = card.classes.index(card.people[0])
         self._class_ids = {name: index for index, name in enumerate(recipe.classes)}

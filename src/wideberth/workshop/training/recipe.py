@@ -148,19 +148,19 @@ class Recipe(Section):
         return validate(cls, read_yaml(path), path).model_dump(exclude_unset=True) | dict(data)
 
     @model_validator(mode="after")
-    def _weighs_its_own_classes(self) -> "Recipe":
+    def _weighs_its_own_classes(self) -> Recipe:
         if strangers := set(self.augment.class_weights) - set(self.classes):
             raise ValueError(f"augment.class_weights names {sorted(strangers)}, which are not among the classes")
         return self
 
     @model_validator(mode="after")
-    def _can_leave_classes_out(self) -> "Recipe":
+    def _can_leave_classes_out(self) -> Recipe:
         if self.architecture not in ("berth", "verifier") and any(source.unlabelled for source in self.train):
             raise ValueError("only a berth model can learn from pictures with `unlabelled` classes")
         return self
 
     @model_validator(mode="after")
-    def _has_someone_to_imitate(self) -> "Recipe":
+    def _has_someone_to_imitate(self) -> Recipe:
         if self.imitate and not self.teacher:
             raise ValueError("imitate needs a teacher")
         return self
@@ -186,7 +186,7 @@ class Recipe(Section):
         """In the types that come back from a model card, so that the two can be compared."""
         return json.loads(json.dumps(options, default=str))
 
-    def continuing(self, weights: Path, **changes: Any) -> "Recipe":
+    def continuing(self, weights: Path, **changes: Any) -> Recipe:
         """This recipe's pictures and settings, for going on from `weights` whatever their architecture."""
         stated = self.model_dump(exclude_unset=True, exclude={"architecture", "options", "extends"})
         return Recipe.model_validate(stated | {"start_from": weights} | changes)

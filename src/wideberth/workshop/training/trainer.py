@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import sys
 import time
 from collections.abc import Callable
 from copy import deepcopy
@@ -97,8 +98,15 @@ class Trainer:
             model = nn.parallel.DistributedDataParallel(model)
         steps = range(self.step, self.recipe.steps)
         on_gpu = torch.backends.cudnn.benchmark = self.device.type == "cuda"
+        # Forked workers share the cache of pictures. Python's default would send each a copy.
+        start = "fork" if self._workers and sys.platform == "linux" else None
         loader = torch.utils.data.DataLoader(
-            self._batches, batch_size=None, sampler=steps, num_workers=self._workers, pin_memory=on_gpu
+            self._batches,
+            None,
+            sampler=steps,
+            num_workers=self._workers,
+            pin_memory=on_gpu,
+            multiprocessing_context=start,
         )
         saved_s, cpu_s, log = time.monotonic(), time.process_time(), []
         for batch in loader:
