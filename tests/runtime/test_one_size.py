@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from staging import box_at, paint, red_box_detector
 
-from wideberth import Detector, Pipeline
+from wideberth import Detector, Pipeline, draw
 from wideberth.core.card import ModelCard, Preprocessing
 from wideberth.core.region import Region
 from wideberth.perception.detect.mosaic import pack_canvases
@@ -23,6 +23,16 @@ def watch(picture_at, seconds, side_px, passes_per_s=None):
 
 def alarm_times(results):
     return [event.time_s for result in results for event in result.events if event.kind == "intrusion"]
+
+
+def test_someone_far_who_has_no_track_yet_is_blurred():
+    detector = red_box_detector(preprocessing=Preprocessing(fixed_size_px=(128, 128), passes_per_s=100))
+    rgb = paint([box_at(500, 450, 60)])
+    result = Pipeline(
+        {"blur_people": True, "lines": {"gate": {"from": [0, 9], "to": [90, 9]}}}, model=detector
+    ).process(rgb, 0)
+    assert not result.tracks
+    assert (draw(rgb, result)[390:450, 488:512] != rgb[390:450, 488:512]).any(2).mean() > 0.5
 
 
 def test_rectangles_lie_apart_and_each_on_one_canvas():

@@ -372,3 +372,12 @@ def test_a_zone_whose_name_goes_to_another_is_removed():
     (leaving,) = stage.edit({"zones": {"b": "a"}}, zones={"a": {"polygon": SQUARE}, "c": {"polygon": SQUARE}})
     assert (leaving.kind, leaving.zone, leaving.reason) == ("exit", "a", "removed")
     assert [(e.kind, e.zone) for e in stage.judge(lambda t: [person(500, 450)], 2)] == [("intrusion", "c")]
+
+
+@pytest.mark.parametrize(("back_for_s", "alarms"), [(0.3, 1), (2, 2)])
+def test_a_replaced_track_that_flickers_back_is_no_second_person(back_for_s, alarms):
+    def tracks(t):
+        is_seen = t < 2 or 2.6 < t < 2.6 + back_for_s
+        return [person(500, 450, unseen_s=0 if is_seen else 0.5)] + [person(510, 450, id=2)] * (t > 2.25)
+
+    assert len(kinds(Stage(zones={"yard": {"polygon": SQUARE}}).judge(tracks, 4), "intrusion")) == alarms

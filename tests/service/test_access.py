@@ -58,10 +58,10 @@ def test_every_route_with_each_role_and_with_none(serve, client):
     running = serve({})
     paths = running.api.read("/api/openapi.json")["paths"]
     routes = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods} - permissions.PUBLIC
+    routes.add("GET /api/openapi.json")  # which does not list itself
     assert routes == set(permissions.NEEDED), "give each route a role in console/permissions.py"
     callers = {role: client(running, running.access.accounts.add_token(role, role)) for role in ROLES}
     nobody, impostor = client(running), client(running, "wbt_made-up")
-    assert nobody.get("/api/openapi.json").status_code == 401
     allowed = {role: set() for role in ROLES}
     for route in routes:
         method, path = re.sub(r"{.*?}", "x", route).split()

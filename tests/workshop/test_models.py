@@ -38,11 +38,10 @@ def test_onnx_matches_torch_and_runs_in_watch(cli, trained, pair_site, tmp_path,
     found = open_engine(tmp_path / "model.onnx", "onnxruntime").run(pixels)
     np.testing.assert_allclose(found[0], boxes, atol=0.02, rtol=1e-3)
     np.testing.assert_allclose(found[1], scores, atol=1e-3)
-    events = list(wideberth.watch(pair_site, model=tmp_path / "model.onnx"))
-    # A model that has seen a few pictures may box someone twice, so the group can hold more than the pair.
-    feet_m = np.array([((x1 + x2) / 2, y2) for x1, _, x2, y2 in events[-1].boxes]) / 20
-    assert {event.kind for event in events} == {"too_close"}
-    assert np.abs(np.linalg.norm(feet_m[:, None] - feet_m, axis=2) - 1.6).min() < 0.25
+    detector = wideberth.Detector.load(tmp_path / "model.onnx")
+    detector.card.preprocessing.follow_height_px = 38  # the one size at which it has seen people
+    events = list(wideberth.watch(pair_site, model=detector))
+    assert [(event.kind, event.distance_m) for event in events] == [("too_close", pytest.approx(1.6, abs=0.25))]
 
 
 def test_a_two_stage_model_is_refused_an_export(cli, trained):

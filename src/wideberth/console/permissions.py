@@ -7,6 +7,7 @@ PUBLIC = {"GET /", "GET /api/login", "POST /api/login"}
 
 _ROUTES: dict[Role, tuple[str, ...]] = {
     "viewer": (
+        "GET /api/openapi.json",
         "GET /api/session",
         "POST /api/logout",
         "POST /api/password",

@@ -6,10 +6,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from wideberth.core.detections import MAX_IOU
 from wideberth.core.frame import Frame
+from wideberth.core.region import Region
 from wideberth.core.result import FrameResult
 from wideberth.core.track import Track
 from wideberth.perception.detect.detector import Detector
+from wideberth.perception.detect.mosaic import detect_in_regions
+from wideberth.perception.roi.passes import Passes
 from wideberth.perception.roi.scales import Scales
 from wideberth.site.camera import Camera
 
@@ -55,8 +59,12 @@ class Privacy:
         """A search of the whole frame, near and far, whatever the rules chose to look at."""
         scales, detector = Scales(frame.size_px, self._camera.smallest_person_px), self._detector
         finest = max(scales.finest, min(1.0, MAX_SHOWN_SIDE_PX / max(frame.size_px)))
-        found = detector.detect(frame, finest, MIN_BLUR_SCORE) + detector.detect(frame, scales.coarse, MIN_BLUR_SCORE)
-        return np.asarray(found.xyxy[detector.is_person[found.class_ids]])
+        if not detector.card.preprocessing.fixed_size_px:
+            near = detector.detect(frame, scales.coarse, MIN_BLUR_SCORE, people_only=True)
+            return (detector.detect(frame, finest, MIN_BLUR_SCORE, people_only=True) + near).xyxy
+        passes = Passes(detector.card.preprocessing, frame.size_px)
+        tiles = passes.pyramid(Region(passes.whole.xyxy, passes.affordable(finest)))
+        return detect_in_regions(detector, frame, tiles, MIN_BLUR_SCORE, MAX_IOU, people_only=True)[0].xyxy
 
 
 def _pixelate(pixels: np.ndarray, xyxy: np.ndarray) -> None:

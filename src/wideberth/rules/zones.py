@@ -23,6 +23,8 @@ EXIT_DEPTH = 0.12
 """Body heights outside. The gap between this and the edge keeps someone who stands on it from alarming twice."""
 EXIT_S = 0.2
 NEW_TRACK_S = 1.0
+GHOST_S = 0.5
+"""A track that has lost its visit must be seen for this long to be someone else, and not a second box on its heir."""
 CROWD_HOLD_S = 1.0
 BODY_POINTS = np.array([(x, y) for x in np.linspace(0.1, 0.9, 5) for y in np.linspace(0.1, 0.9, 5)])
 """As shares of the box of someone lying down, who may lie along it or across it."""
@@ -96,8 +98,8 @@ class ZoneRule:
         self._approaches = Approaches([], Polygons([], (1, 1)), [])
         self._ages_s: dict[int, tuple[float, float]] = {}
         """For each recent track, when it was first and last reported."""
-        self._replaced: set[int] = set()
-        """Tracks whose visit went to another. Until they are seen again they are ghosts, and enter nothing."""
+        self._replaced_s: dict[int, float] = {}
+        """Tracks whose visit went to another, and when each was last unseen. They are ghosts, and enter nothing."""
         self._time_s = 0.0
 
     def configure(self, scene: Scene, renames: Renames) -> Judgement:
@@ -140,7 +142,10 @@ class ZoneRule:
         row_of = {track.id: row for row, track in enumerate(tracks)}
         if visited:
             events += self._follow(visited, tracks, row_of, holds_px)
-        self._replaced = {key for key in self._replaced if key in row_of and tracks[row_of[key]].unseen_s}
+        if self._replaced_s:
+            ghosts = ((key, tracks[row_of[key]]) for key in self._replaced_s if key in row_of)
+            unseen_s = {key: time_s if track.unseen_s else self._replaced_s[key] for key, track in ghosts}
+            self._replaced_s = {key: at_s for key, at_s in unseen_s.items() if time_s - at_s < GHOST_S}
         for track, zone in self._entries.update(tracks, depths_px, self._may_enter, time_s):
             is_known = places[zone].fixtures.is_known(track)
             places[zone].visits[track.id] = Visit(track, time_s, time_s, time_s, is_known)
@@ -168,7 +173,7 @@ class ZoneRule:
 
     def _may_enter(self, track: Track, zone: int) -> bool:
         place = self._places[zone]
-        is_new = track.id not in place.visits and track.id not in self._replaced
+        is_new = track.id not in place.visits and track.id not in self._replaced_s
         return is_new and place.is_armed and track.category in place.zone.classes
 
     def _would_alarm(self, track: Track, zone: int) -> bool:
@@ -242,4 +247,4 @@ class ZoneRule:
             }
             if gaps and min(gaps.values()) < HEIR_REACH:
                 place.visits[min(gaps, key=gaps.__getitem__)] = place.visits.pop(track_id)
-                self._replaced.add(track_id)
+                self._replaced_s[track_id] = self._time_s
