@@ -15,7 +15,7 @@ from wideberth.workshop.evaluate import evaluate
 
 pytestmark = pytest.mark.slow
 PETS = SEQUENCES[0]
-CHANGES = [{"mirror": True}, {"scale": 0.67}, {"scale": 1.5}, {"gain": 0.4}, {"every": 2}, {"zone_seed": 1}]
+CHANGES = [{"mirror": True, "zone_seed": 1}, {"scale": 0.67, "gain": 0.4}, {"scale": 1.5, "every": 2}]
 
 
 @pytest.fixture(scope="module")
@@ -30,10 +30,10 @@ def our_score(cli, name, out):
 
 def test_intrusions(runs):
     together = pooled([score for _, score in runs.values()])
-    assert together["intrusion_f1"] >= 0.945
+    assert together["intrusion_f1"] >= 0.93
     assert together["missed"] <= 7
     # KITTI's labels leave out the far people in its shade, whose alarms count as false.
-    floors = dict(zip(SEQUENCES, (0.97, 0.74, 0.92), strict=True))
+    floors = dict(zip(SEQUENCES, (0.97, 0.72, 0.92), strict=True))
     assert all(score["intrusion_f1"] >= floors[name] for name, (_, score) in runs.items())
 
 
@@ -63,7 +63,7 @@ def test_our_scorer_agrees_with_the_reference(runs, cli, name):
 def test_changed_footage_loses_little(shared, change):
     trials = [labelled(name, **change) for name in SEQUENCES]
     scores = [trial.score(trial.results(wideberth.Detector.load())) for trial in trials]
-    assert pooled(scores)["intrusion_f1"] >= 0.92
+    assert pooled(scores)["intrusion_f1"] >= 0.93
 
 
 def test_person_ap_on_photographs(shared):

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -16,6 +17,7 @@ from wideberth.workshop.adapt.crowding import write_crowds
 from wideberth.workshop.adapt.frames import choose_frames
 from wideberth.workshop.data.dataset import Dataset, Picture
 from wideberth.workshop.data.labels import read_labels
+from wideberth.workshop.quantize import int8_graph
 
 CLIP = BUNDLED / "demo" / "pets-demo.mp4"
 
@@ -81,6 +83,8 @@ def test_a_model_must_find_people_no_less_often(new, passes):
 @pytest.mark.slow
 def test_footage_is_refused_or_adapted_and_corrections_are_taken_back(cli, monkeypatch):
     options = ["--out", "out", "--steps", 2]
+    monkeypatch.setattr("wideberth.workshop.pruning.worth.STEPS", 2)
+    monkeypatch.setattr("wideberth.workshop.compression.chain.int8_graph", partial(int8_graph, pictures=2))
     monkeypatch.setattr(teacher, "load_teacher", lambda name: lambda rgb: Detections.empty())
     refusal = cli("adapt", CLIP, *options, "--frames", 10)
     assert refusal.code == 2 and "too few people" in refusal.err and not list(Path("out").rglob("*.jpg"))
