@@ -12,7 +12,9 @@ ROOT = Path(__file__).parents[2]
 DATA, SHARED = ROOT / "data", ROOT.parent / "shared" / "data" / "images"
 OUT = DATA / "bundled"
 TRAFFIC = {"junctions", "high-cameras", "roads", "bridge", "motorways"}
-"""Their people have no boxes, and their riders are inside those of the motorcycles."""
+"""Their people have no boxes."""
+UNBOXED_RIDERS = TRAFFIC | {"street-vehicles", "thermal"}
+"""Their riders are inside the two-wheelers' boxes, and would otherwise be learnt as nobody."""
 TRAITS = ["lying", "rider", "worker", "driver", "unsure"]
 """A person's trait is a second box in the same place. Nothing is known of the traits of one who is `unsure`."""
 CLASSES = ["person", "vehicle", "two-wheeler", "thing", *TRAITS]
