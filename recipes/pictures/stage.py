@@ -170,6 +170,3 @@ if __name__ == "__main__":
             (OUT / make.__name__).mkdir(exist_ok=True)
             entries = pool.map(stage, [(make, number) for number in range(round(count * share))])
             write_listing(entries, OUT / f"{make.__name__}.json")
-    # The few real pictures of these are listed again, to be drawn more often. Only label.py finds any who lie.
-    real = OUTLINED + VOC + read_listing(OUT / "coco-person.json") + read_listing(OUT / "human-dataset.json")
-    write_listing([entry for entry in real if len(entry.xyxy("rider", "lying"))], OUT / "rare.json")

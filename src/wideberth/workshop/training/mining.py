@@ -15,7 +15,7 @@ from wideberth.workshop.training.checkpoint import load_network
 from wideberth.workshop.training.recipe import Recipe
 
 TRAITS = QUESTIONS[2:]
-CROPS_PER_SCENE = {"found": 0.85, "person": 0.25, "trait": 0.4, "part": 0.55, "mistaken": 1.05, "thing": 0.5}
+CROPS_PER_SCENE = {"found": 0.85, "person": 0.2, "trait": 0.35, "part": 0.6, "mistaken": 1.1, "thing": 0.5}
 PROPOSALS = 160
 MIN_SIDE_PX = 24
 JITTER = 0.05

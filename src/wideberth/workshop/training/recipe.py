@@ -124,7 +124,7 @@ class Recipe(Section):
     """Samples a step, over all processes."""
     steps: PositiveInt = 3000
     crops: PositiveInt = 20_000
-    """For a verifier: how many are mined, at 52 kB each."""
+    """For a verifier on a CPU: how many are mined, at 52 kB each."""
     warmup_steps: int = Field(100, ge=0)
     decay_share: float = Field(0.5, gt=0, le=1)
     """The last part of the run, over which the learning rate falls to nothing."""
