@@ -28,6 +28,8 @@ class Privacy:
     def __init__(self, camera: Camera, detector: Detector) -> None:
         self._camera, self._detector = camera, detector
         self._masks = [np.divide(mask, camera.frame_size or 1) for mask in camera.privacy_masks.values()]
+        self._tiles: dict[tuple[int, int], list[Region]] = {}
+        """For a model of one size, by the frame's size. Planning them takes tens of milliseconds at 4K."""
         self.blurs = camera.blur_people
         self.hides_anything = self.blurs or bool(self._masks)
 
@@ -62,8 +64,10 @@ class Privacy:
         if not detector.card.preprocessing.fixed_size_px:
             near = detector.detect(frame, scales.coarse, MIN_BLUR_SCORE, people_only=True)
             return (detector.detect(frame, finest, MIN_BLUR_SCORE, people_only=True) + near).xyxy
-        passes = Passes(detector.card.preprocessing, frame.size_px)
-        tiles = passes.pyramid(Region(passes.whole.xyxy, passes.affordable(finest)))
+        if frame.size_px not in self._tiles:
+            passes = Passes(detector.card.preprocessing, frame.size_px)
+            self._tiles[frame.size_px] = passes.pyramid(Region(passes.whole.xyxy, passes.affordable(finest)))
+        tiles = self._tiles[frame.size_px]
         return detect_in_regions(detector, frame, tiles, MIN_BLUR_SCORE, MAX_IOU, people_only=True)[0].xyxy
 
 
