@@ -10,7 +10,7 @@ from itertools import groupby
 
 import numpy as np
 import torch
-from listing import OUT, TRAFFIC, UNBOXED_RIDERS, Box, Entry, read_listing, write_listing
+from listing import OUT, TRAFFIC, Box, Entry, read_listing, write_listing
 from safetensors.torch import load_file, save_file
 from torch.nn import functional
 from transformers import AutoTokenizer, DetrForObjectDetection, SiglipTextModel, SiglipVisionModel
@@ -136,9 +136,8 @@ def main(names: list[str]) -> None:
     siglip = SiglipVisionModel.from_pretrained(SIGLIP).to(DEVICE).eval()
     for name in names:
         entries = read_listing(OUT / f"{name}.given.json")
-        if name in UNBOXED_RIDERS:
-            for entry in entries:
-                entry.boxes += [Box("person", xyxy, ignored=True) for xyxy in entry.xyxy("two-wheeler").tolist()]
+        for entry in entries:
+            entry.ignore_unboxed_riders(name)
         if not name.startswith(UNSEEN):
             with torch.autocast(DEVICE, torch.float16, enabled=DEVICE == "cuda"):
                 for entry, found in detections(detr, entries, 800 if name in TRAFFIC else 608):

@@ -1,7 +1,7 @@
 """Step 2 without a GPU: only marks what cannot be trusted. The bundled models were trained on these labels."""
 
 import numpy as np
-from listing import OUT, TRAFFIC, UNBOXED_RIDERS, Box, Entry, read_listing, write_listing
+from listing import OUT, TRAFFIC, Box, Entry, read_listing, write_listing
 
 from wideberth import Detector
 from wideberth.core.frame import Frame
@@ -15,8 +15,7 @@ def mark(entry: Entry, name: str, detector: Detector) -> None:
         found = detector.detect(Frame.from_pixels(1, 0.0, read_picture(OUT / entry.file_name)), 1.0, 0.45)
         doubtful = found.xyxy[detector.is_person[found.class_ids]].tolist()
         entry.boxes += [Box("person", xyxy, ignored=True) for xyxy in doubtful]
-    if name in UNBOXED_RIDERS:
-        entry.boxes += [Box("person", xyxy, ignored=True) for xyxy in wheels.tolist()]
+    entry.ignore_unboxed_riders(name)
     for box in [box for box in entry.boxes if box.label == "person"]:
         x1, y1, x2, y2 = box.xyxy
         astride = (

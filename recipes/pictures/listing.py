@@ -38,6 +38,10 @@ class Entry:
     def xyxy(self, *labels: str) -> np.ndarray:
         return np.array([box.xyxy for box in self.boxes if box.label in labels]).reshape(-1, 4)
 
+    def ignore_unboxed_riders(self, set_name: str) -> None:
+        if set_name in UNBOXED_RIDERS:
+            self.boxes += [Box("person", xyxy, ignored=True) for xyxy in self.xyxy("two-wheeler").tolist()]
+
 
 def write_listing(entries: list[Entry], path: Path) -> None:
     """As COCO JSON."""
