@@ -39,13 +39,13 @@ class FreshCrops(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
     def __init__(self, recipe: Recipe, device: torch.device, rank: int, processes: int, workers: int) -> None:
         scenes = round(recipe.batch / sum(CROPS_PER_SCENE.values()))
         self._scenes = Batches(recipe.model_copy(update={"batch": scenes}), rank, processes, workers)
-        self.miner = Miner(recipe, self._scenes, device)
+        self._miner = Miner(recipe, self._scenes, device)
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
         return self._scenes[step]
 
     def examples(self, pixels: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        crops, answers, seen = self.miner.mine(pixels, targets)
+        crops, answers, seen = self._miner.mine(pixels, targets)
         return crops, torch.cat([answers, seen - seen.mean(0)], 1)
 
 
@@ -103,7 +103,8 @@ def mine(recipe: Recipe, path: Path) -> None:
         crops, answers, seen = miner.mine(*scenes[count], TAUGHT_EVERY)
         more = np.zeros(len(crops), ROW)
         more["pixels"], more["answers"] = (255 * crops).round().byte().permute(0, 2, 3, 1).numpy(), answers.numpy()
-        more["seen"][::TAUGHT_EVERY], more = seen.numpy(), more[: len(rows) - count]
+        more["seen"][::TAUGHT_EVERY] = seen.numpy()
+        more = more[: len(rows) - count]
         rows[count : count + len(more)], count = more, count + len(more)
     rows.flush()
     path.with_suffix(".part").replace(path)

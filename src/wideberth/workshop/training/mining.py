@@ -27,8 +27,8 @@ class Miner:
             raise InputError(
                 "a verifier needs `person` as its first class, and as `teacher` the detector that it checks"
             )
-        self.detector, card = load_network(recipe.teacher)
-        self.detector.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._detector, card = load_network(recipe.teacher)
+        self._detector.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._generalist = Generalist(recipe.pretrained).eval().to(device)
         self._person_id = card.classes.index(card.people[0])
         self._class_ids = {name: index for index, name in enumerate(recipe.classes)}
@@ -39,8 +39,8 @@ class Miner:
         """From a batch of scenes: crops, their answers, and what the generalist sees in one of every so many."""
         scenes, targets = self._scenes.examples(clean, functional.pad(targets, (0, 0, 0, 1), value=-1))
         with fast_arithmetic(scenes.device):
-            raw = self.detector(scenes.contiguous(memory_format=torch.channels_last))
-        boxes, scores = self.detector.decode(raw)
+            raw = self._detector(scenes.contiguous(memory_format=torch.channels_last))
+        boxes, scores = self._detector.decode(raw)
         boxes, scores = boxes.float(), scores.float()
         scores, cells = scores[..., self._person_id].topk(min(PROPOSALS, scores.shape[1]))
         labelled = targets[..., :4]
