@@ -1,9 +1,10 @@
 """Step 1: the public sets under data/, in one size and one vocabulary. docs/models.md says where each comes from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import coco
 import cv2
 import numpy as np
 from listing import DATA, OUT, SHARED, Box, Entry, write_listing
@@ -15,6 +16,8 @@ from wideberth.workshop.data.labels import inspect_labels
 
 Found = tuple[Path, list[Box]]
 """With boxes and outlines in shares of the picture."""
+Size = int | tuple[int, int] | Callable[[Path], tuple[int, int]]
+"""The longest side, or the size that undoes a squeeze."""
 P, V, M = "person", "vehicle", "vehicle two-wheeler"
 VOC = {"person": P, "car": V, "bus": V, "motorbike": M, "bicycle": "two-wheeler"}
 WORKERS = {"pedestrian": P, "worker": "person worker", "roadblock": "thing"}
@@ -61,8 +64,8 @@ JUNCTIONS, JUNCTION_LABELS = "capstone", [V, P, V, M, V, V, V, V]
 ROADS, ROAD_LABELS = "Surveil-AI_model/dataset", [V, V, V, M, V, V, V]
 STREET_LABELS = [M if index in (3, 11) else V for index in range(18)]
 INRIA = "pedestrian-detection-in-hazy-weather/dataset/inria_person"
-SETS: dict[str, tuple[Iterator[Found], int | tuple[int, int]]] = {
-    # Each with its longest side, or the size that undoes its squeeze.
+SETS: dict[str, tuple[Iterator[Found], Size]] = {
+    "coco-2017": (coco.pictures(), coco.size_px),
     "coco-outlines": (yolo("Human_body_detector_ML/datasets", [P]), 416),
     "coco-person": (labelled(SHARED / "coco-person/train.json", None, {P: P}), 576),
     "human-dataset": (labelled(SHARED / "more/human-dataset.json", DATA / "human-dataset", {P: P}), 416),
@@ -79,6 +82,8 @@ SETS: dict[str, tuple[Iterator[Found], int | tuple[int, int]]] = {
     "high-cameras": (yolo("TrafficWatch/datasets", [P, "", "thing", "thing", "thing", V]), (704, 448)),
     "roads": (yolo(ROADS, ROAD_LABELS, r"Vehicle|M-|\d{13}", 2), 640),
     "bridge": (yolo("transport.v8i.yolov5pytorch", [V, V, M, V], "frame_", 6), (768, 480)),
+    # Some of the pictures that start so show a road that the models are scored on.
+    "overpasses": (yolo("object_detected/datasets/car", [M, V, V, V], "(?!102600)"), 768),
     # Videos 12 and 14 show roads that the models are scored on.
     "motorways": (yolo(MOTORWAYS, [V], r"(?!(12|14|2|7|10|11|test)_mp4)"), (768, 480)),
     "left-out-motorways": (yolo(MOTORWAYS, [V], r"(2|7|10|11|test)_mp4"), (1024, 576)),
@@ -87,12 +92,14 @@ SETS: dict[str, tuple[Iterator[Found], int | tuple[int, int]]] = {
 }  # fmt: skip
 
 
-def gather(name: str, found: Iterator[Found], size: int | tuple[int, int]) -> None:
+def gather(name: str, found: Iterator[Found], size: Size) -> None:
     def copy(numbered: tuple[int, Found]) -> Entry:
         number, (path, boxes) = numbered
         rgb, file_name = read_picture(path), f"{name}/{number}.jpg"
         had_px = rgb.shape[1::-1]
-        size_px = size if isinstance(size, tuple) else tuple(round(s * min(size / max(had_px), 1)) for s in had_px)
+        size_px = size(path) if callable(size) else size
+        if isinstance(size_px, int):
+            size_px = tuple(round(side * min(size_px / max(had_px), 1)) for side in had_px)
         if name == "thermal-dogs":  # from a rainbow palette to the grey that cameras send, with warm as bright
             hue, saturation, value = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV).astype(float))
             warmth = np.where(hue > 150, 120, 120 - hue).clip(0) * 1.4 + (255 - saturation) * 0.3 + value * 0.1

@@ -26,6 +26,8 @@ BATCH = 48 if DEVICE == "cuda" else 2
 VEHICLES_GIVEN = TRAFFIC | {"voc", "street-vehicles"}
 UNSEEN = ("thermal", "left-out")
 """The teachers know no thermal pictures, and scoring pictures keep their own labels."""
+COMPLETE = "coco-2017"
+"""People labelled all its classes."""
 COCO_IDS = {
     "person": [1],
     "vehicle": [3, 4, 6, 8],
@@ -36,10 +38,11 @@ PROMPTS = {
     "lying": [f"a person lying {where}" for where in ("down", "on the ground", "in bed", "on a couch")],
     "rider": ["a person riding a bicycle", "a person riding a motorcycle"],
     "worker": ["a worker in a high-visibility vest", "a worker in a hard hat"],
+    "scrap": ["a hand", "an arm", "feet", "food"],
     "other": [
         *(f"a person {doing}" for doing in ("standing", "walking", "sitting", "sitting at a table", "bending over")),
         *(f"a person {doing}" for doing in ("jumping", "playing sport", "surfing", "skiing", "eating", "in a car")),
-        *("a person standing beside a bicycle", "a portrait", "a hand", "a baby", "a crowd", "a pet", "food"),
+        *("a person standing beside a bicycle", "a portrait", "a baby", "a crowd", "a pet"),
     ],
 }  # fmt: skip
 
@@ -116,11 +119,10 @@ def chances(siglip: SiglipVisionModel, people: list[tuple[Entry, Box]]) -> Itera
 
 def traits(entry: Entry, box: Box, chance: dict[str, float], name: str) -> list[str]:
     x1, y1, x2, y2 = box.xyxy
-    wheels, vehicles = entry.xyxy("two-wheeler"), entry.xyxy("vehicle")
-    astride = (shares_within(np.array([box.xyxy]), wheels)[0] > 0.25) & (wheels[:, 1] > y1) & (y2 < wheels[:, 3] + 4)
+    vehicles = np.reshape([it.xyxy for it in entry.boxes if it.label == "vehicle" and not it.ignored], (-1, 4))
     heights = vehicles[:, 3] - vehicles[:, 1]
     inside = (shares_within(np.array([box.xyxy]), vehicles)[0] > 0.95) & (y2 < vehicles[:, 3] - 0.25 * heights)
-    if astride.any():
+    if entry.is_astride(box):
         return ["rider" if chance["rider"] > 0.4 or name in TRAFFIC else "unsure"]
     if (inside & (y2 - y1 < 0.55 * heights)).any() and y2 - y1 < 1.7 * (x2 - x1):
         return ["driver"]
@@ -128,6 +130,12 @@ def traits(entry: Entry, box: Box, chance: dict[str, float], name: str) -> list[
         return ["lying" if chance["lying"] > 0.75 and x2 - x1 > max(0.85 * (y2 - y1), 80) else "unsure"]
     doubtful = chance["rider"] > 0.6 or (chance["worker"] > 0.6 and name not in ("road-work", "workers"))
     return ["unsure"] if doubtful else []
+
+
+def is_scrap(box: Box, chance: dict[str, float]) -> bool:
+    """A network that learns to call a hand a person finds people in anything."""
+    x1, y1, x2, y2 = box.xyxy
+    return chance["scrap"] > 0.7 and y2 - y1 < 1.8 * (x2 - x1)
 
 
 @torch.inference_mode()
@@ -140,13 +148,18 @@ def main(names: list[str]) -> None:
             entry.ignore_unboxed_riders(name)
         if not name.startswith(UNSEEN):
             with torch.autocast(DEVICE, torch.float16, enabled=DEVICE == "cuda"):
-                for entry, found in detections(detr, entries, 800 if name in TRAFFIC else 608):
+                incomplete = [] if name.startswith(COMPLETE) else entries
+                for entry, found in detections(detr, incomplete, 800 if name in TRAFFIC else 608):
                     fill_in(entry, found, name)
                 people = [(e, box) for e in entries for box in e.boxes if box.label == "person" and not box.ignored]
                 large = [(e, box) for e, box in people if np.subtract(box.xyxy[2:], box.xyxy[:2]).max() >= 24]
                 for (entry, box), chance in zip(large, chances(siglip, large), strict=True):
-                    entry.boxes += [Box(trait, box.xyxy) for trait in traits(entry, box, chance, name)]
+                    said = traits(entry, box, chance, name)
+                    box.ignored = not said and is_scrap(box, chance)
+                    entry.boxes += [Box(trait, box.xyxy) for trait in said]
         write_listing(entries, OUT / f"{name}.json")
+        if name.startswith(COMPLETE):  # listed again, to be drawn more often
+            write_listing([entry for entry in entries if len(entry.xyxy("lying", "rider"))], OUT / f"rare-{name}.json")
         print(name, *zip(*np.unique([box.label for e in entries for box in e.boxes], return_counts=True), strict=True))
 
 

@@ -18,10 +18,7 @@ def mark(entry: Entry, name: str, detector: Detector) -> None:
     entry.ignore_unboxed_riders(name)
     for box in [box for box in entry.boxes if box.label == "person"]:
         x1, y1, x2, y2 = box.xyxy
-        astride = (
-            (shares_within(np.array([box.xyxy]), wheels)[0] > 0.25) & (wheels[:, 1] > y1) & (y2 < wheels[:, 3] + 4)
-        )
-        if name == "voc" and astride.any():
+        if name == "voc" and entry.is_astride(box):
             entry.boxes.append(Box("rider", box.xyxy))
         cabs = entry.xyxy("vehicle")
         cabs = cabs[~(cabs[:, None] == wheels).all(2).any(1)]

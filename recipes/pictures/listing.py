@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from wideberth.core.files import write_atomically
+from wideberth.geometry.boxes import shares_within
 
 ROOT = Path(__file__).parents[2]
 DATA, SHARED = ROOT / "data", ROOT.parent / "shared" / "data" / "images"
 OUT = DATA / "bundled"
-TRAFFIC = {"junctions", "high-cameras", "roads", "bridge", "motorways"}
+TRAFFIC = {"junctions", "high-cameras", "roads", "bridge", "overpasses", "motorways"}
 """Their people have no boxes."""
 UNBOXED_RIDERS = TRAFFIC | {"street-vehicles", "thermal"}
 """Their riders are inside the two-wheelers' boxes, and would otherwise be learnt as nobody."""
@@ -37,6 +38,11 @@ class Entry:
 
     def xyxy(self, *labels: str) -> np.ndarray:
         return np.array([box.xyxy for box in self.boxes if box.label in labels]).reshape(-1, 4)
+
+    def is_astride(self, person: Box) -> bool:
+        wheels, (_, top, _, bottom) = self.xyxy("two-wheeler"), person.xyxy
+        overlapping = shares_within(np.array([person.xyxy]), wheels)[0] > 0.25
+        return bool((overlapping & (wheels[:, 1] > top) & (bottom < wheels[:, 3] + 4)).any())
 
     def ignore_unboxed_riders(self, set_name: str) -> None:
         if set_name in UNBOXED_RIDERS:
