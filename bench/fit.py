@@ -82,7 +82,8 @@ def record(trial: Trial, detector: Detector) -> Record:
             perspective = Perspective(frame.size_px[1])
         undecided = {it for it in perception.people.tracklets if it.confidence < 0.5}
         # Evenly spaced looks let the filter take all of a camera's people at once.
-        if not perception.observe(frame, hurry=is_labelled).looked:
+        everyone = [0, *(it.id for it in perception.people.tracklets)]
+        if not perception.observe(frame, everyone if is_labelled else ()).looked:
             continue
         looks, people = looks + 1, truth[truth[:, 0] == frame.number]
         perspective.learn(people[:, 2:6])

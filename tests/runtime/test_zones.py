@@ -286,7 +286,7 @@ def test_a_least_stay():
 def test_confidence_gates_the_start_of_a_visit_and_never_ends_it(zone, least):
     stage = yard(**zone)
     assert stage.judge(lambda t: [person(500, 450, confidence=least - 0.01)], 2) == []
-    assert status(stage) == "clear" and not stage.rules.standing.awaits_look
+    assert status(stage) == "clear" and not stage.rules.standing.awaited
     assert kinds(stage.judge(lambda t: [person(500, 450, confidence=least)], 0.1)) == ["intrusion"]
     assert stage.judge(lambda t: [person(500, 450, confidence=0.1)], 10) == [] and status(stage) == "alarm"
 

@@ -34,8 +34,8 @@ class Judgement:
     """For each person and vehicle under a `collision_warning`: the seconds left, and where they would meet."""
     near_misses: list[Event] = field(default_factory=list)
     """Those of the last few seconds."""
-    awaits_look: bool = False
-    """Whether the next look may confirm something, and so should come soon."""
+    awaited: list[int] = field(default_factory=list)
+    """The tracks of which the next look may confirm something, so that it should come soon."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -24,7 +24,7 @@ class Track:
     label_held_s: float = 0.0
     """For how long the detector has steadily given this label."""
     unseen_s: float = 0.0
-    """Time since the detector last found them; 0 if it did at its latest look."""
+    """Time since the detector last found them; 0 if it did when it last looked for them."""
     feet_cut_off: bool = False
     """The picture's border hides the feet, so the place on the ground is unknown."""
     metres: Point | None = None

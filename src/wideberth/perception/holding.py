@@ -43,7 +43,7 @@ class Holding:
     def hold_the_vanished(self) -> None:
         tracker = self._tracker
         for row, tracklet in enumerate(tracker.tracklets):
-            lost_s = tracker.time_s - tracklet.last.time_s
+            lost_s = tracklet.looked_s - tracklet.last.time_s
             body = self._bodies.get(tracklet) if lost_s else None
             if body is None and tracklet.is_present and lost_s >= HOLD_AFTER_S and self._may_hold(tracklet):
                 body = self._body(tracklet)
@@ -61,7 +61,7 @@ class Holding:
     def _body(self, tracklet: Tracklet) -> np.ndarray | None:
         """Always from the last box found, so that a held one cannot wander."""
         tracker = self._tracker
-        others = [it is not tracklet and it.is_probable and it.seen_s == tracker.time_s for it in tracker.tracklets]
+        others = [it is not tracklet and it.is_probable and it.is_seen for it in tracker.tracklets]
         size_px, last = max(tracklet.last.size_px, tracklet.upright_px), tracklet.last
         body = self._background.resting_body(np.array(last.xyxy), size_px, last.time_s, tracker.boxes()[others])
         if body is None and tracklet.is_held and self._background.has_stayed(np.array(tracklet.xyxy)):

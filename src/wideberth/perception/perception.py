@@ -1,6 +1,7 @@
 """One camera's way from frames to tracks."""
 
 import itertools
+from collections.abc import Collection
 from weakref import WeakSet
 
 import numpy as np
@@ -17,6 +18,7 @@ from wideberth.perception.region_detector import RegionDetector
 from wideberth.perception.roi.background import Background
 from wideberth.perception.roi.cadence import Pace
 from wideberth.perception.roi.motion import MotionDetector
+from wideberth.perception.roi.planner import Look
 from wideberth.perception.second_look import bundled_second_look
 from wideberth.perception.track.appearance import describe
 from wideberth.perception.track.realness import bundled_fit
@@ -56,11 +58,11 @@ class Perception:
         self._filter = DetectionFilter(scene)
         self._second_look = bundled_second_look() if detector.card.second_look else None
 
-    def observe(self, frame: Frame, *, hurry: bool = False) -> Observation:
-        """Times must not go back. `hurry` asks for a look soon, as when a rule awaits confirmation."""
-        found = self._regions.find(frame, self.people.expect, Pace.HURRIED if hurry else self._pace)
+    def observe(self, frame: Frame, awaited: Collection[int] = ()) -> Observation:
+        """Times must not go back. `awaited` asks for a look at these ids soon, as when a rule wants confirmation."""
+        found = self._regions.find(frame, self.people.expect, self._pace, awaited)
         if found is not None:
-            self._follow(found, frame)
+            self._follow(*found, frame)
             self._learn_background(frame.time_s)
             self._pace = (
                 Pace.HURRIED if self.people.is_unsure else Pace.AT_REST if self.people.is_at_rest else Pace.USUAL
@@ -80,7 +82,7 @@ class Perception:
         if self._traffic:
             self._traffic.forget()
 
-    def _follow(self, found: Detections, frame: Frame) -> None:
+    def _follow(self, look: Look, found: Detections, frame: Frame) -> None:
         people = self._holding.unexplained(self._filter.unmasked(found))
         appearances = describe(frame, people.xyxy, self._motion.brightness)
         cues = Cues(appearances, self._background.foreground_shares(people.xyxy), self._filter.is_absurd(people))
@@ -93,7 +95,7 @@ class Perception:
                 self._learner.review(self.people, frame)
             return self._second_look is not None
 
-        self.people.update(people, frame.time_s, cues, verify)
+        self.people.update(people, frame.time_s, cues, verify, look.resting)
 
     def _learn_background(self, time_s: float) -> None:
         confirmed = [it for it in self.people.tracklets if it.id]

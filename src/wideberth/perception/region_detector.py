@@ -1,6 +1,6 @@
 """Finding the people in a frame, when and where the planner says."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 import numpy as np
@@ -16,6 +16,7 @@ from wideberth.perception.roi.cadence import Pace
 from wideberth.perception.roi.motion import MotionDetector
 from wideberth.perception.roi.planner import Look, Planner
 from wideberth.perception.roi.scales import LARGEST_FOUND_PX
+from wideberth.perception.track.tracker import Expected
 from wideberth.site.scene import Scene
 
 LEAST_PX = 24
@@ -32,12 +33,14 @@ class RegionDetector:
         self._new_planner = partial(Planner, scene, motion, background, detector.card.preprocessing)
         self._planner = self._new_planner()
 
-    def find(self, frame: Frame, expect: Callable[[float], np.ndarray], pace: Pace) -> Detections | None:
-        look = self._planner.plan(frame, expect, pace)
+    def find(
+        self, frame: Frame, expect: Callable[[float], Expected], pace: Pace, awaited: Collection[int]
+    ) -> tuple[Look, Detections] | None:
+        look = self._planner.plan(frame, expect, pace, awaited)
         if look is None:
             return None
         try:
-            return self._look(frame, look)
+            return look, self._look(frame, look)
         except Exception:
             # A new planner scans the very next frame, so none passes for judged until the detector works again.
             self._planner = self._new_planner()

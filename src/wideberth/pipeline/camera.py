@@ -89,7 +89,7 @@ class Pipeline:
         if frame.size_px != self.scene.size_px:  # a stream may change its resolution on the way
             frame = replace(frame, size_px=self.scene.size_px)
         self._frames, self._time_s, self._rules.camera = frame.number, frame.time_s, self.name
-        seen = self._perception.observe(frame, hurry=self._rules.standing.awaits_look)
+        seen = self._perception.observe(frame, self._rules.standing.awaited)
         if seen.looked and (disarmed or self._after_break):
             names = frozenset([disarmed] if isinstance(disarmed, str) else disarmed)
             seen, self._after_break = replace(seen, after_break=self._after_break, disarmed=names), False

@@ -128,7 +128,7 @@ class ConflictRule:
             footprints=footprints,
             collisions={pair: bound[pair] for pair, m in self._meetings.items() if m.warned and pair in bound},
             near_misses=[e for e in self._told if e.kind == "near_miss" and time_s - e.time_s < SHOWN_S],
-            awaits_look=any(not self._meetings[pair].warned for pair in bound),
+            awaited=[pair[0] for pair in bound if not self._meetings[pair].warned],
         )
 
     def _remember(self, seen: Observation, footprints: Mapping[int, Footprint]) -> None:

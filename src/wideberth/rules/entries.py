@@ -38,8 +38,8 @@ class Entries:
         self._stands: dict[int, _Stand] = {}
         self._touches: dict[int, dict[int, _Touch]] = {}
         """By track and zone."""
-        self.is_pending = False
-        """Whether the next look may confirm an entry."""
+        self.pending: list[int] = []
+        """The tracks whose entry the next look may confirm."""
 
     def update(
         self,
@@ -50,7 +50,7 @@ class Entries:
     ) -> list[tuple[Track, int]]:
         """The tracks and zones of confirmed entries."""
         last, earlier = self._stands, self._touches
-        self._stands, self._touches, self.is_pending, entered = {}, {}, False, []
+        self._stands, self._touches, self.pending, entered = {}, {}, [], []
         for track, depths in zip(tracks, depths_px, strict=True):
             now = self._stands[track.id] = _Stand(track.foot_xy, depths)
             before = last.get(track.id, now)
@@ -67,7 +67,8 @@ class Entries:
                     if (at_once or time_s - touch.since_s >= CONFIRM_S) and track.unseen_s <= MAX_UNSEEN_S:
                         entered.append((track, zone))
                     else:
-                        self._touches.setdefault(track.id, {})[zone], self.is_pending = touch, True
+                        self._touches.setdefault(track.id, {})[zone] = touch
+                        self.pending.append(track.id)
         return entered
 
     def _came_through(self, zone: int, before: _Stand, now: _Stand) -> bool:

@@ -77,7 +77,9 @@ class LineRule:
         self._walkers = {key: walker for key, walker in self._walkers.items() if time_s - walker.seen_s < MEMORY_S}
         # A prediction is no crossing: the person is counted when they are seen on the other side.
         events = [event for track in seen.tracks if not track.unseen_s for event in self._step(track, time_s)]
-        return Judgement(events=events, line_counts=self._totals, class_counts=self._counts)
+        people = ((track.id, self._walkers.get(track.id)) for track in seen.people if not track.unseen_s)
+        awaited = [key for key, walker in people if walker and walker.beyond_since_s.min() < math.inf]
+        return Judgement(events=events, line_counts=self._totals, class_counts=self._counts, awaited=awaited)
 
     def _set_counts(self, counts: dict[str, dict[str, Counts]]) -> None:
         self._counts = counts

@@ -159,7 +159,7 @@ class ZoneRule:
             if place.counts_heads:
                 events += place.count(time_s)
         events += self._approaches.update(tracks, depths_px, self._would_alarm, time_s)
-        return Judgement(events=events, zones=self._states(busy), awaits_look=self._entries.is_pending)
+        return Judgement(events=events, zones=self._states(busy), awaited=self._entries.pending)
 
     def _arm(self, seen: Observation) -> list[Event]:
         events = []

@@ -4,8 +4,9 @@ A model of one size gets the same regions, each small enough for its canvas, and
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from wideberth.perception.roi.regions import around_people, fitted, input_area_p
 from wideberth.perception.roi.scales import Scales
 from wideberth.perception.roi.scans import Scans
 from wideberth.perception.roi.search import MAX_REGIONS, MovementSearch
+from wideberth.perception.roi.turns import Turns
+from wideberth.perception.track.tracker import Expected
+from wideberth.perception.track.tracklet import Tracklet
 from wideberth.site.scene import Scene
 
 SCAN_EVERY_S = 0.8
@@ -39,6 +43,8 @@ class Look:
     scans: list[Region] = field(default_factory=list)
     is_survey: bool = False
     """Whether everyone on the rules' ground has now been looked for."""
+    resting: frozenset[Tracklet] = frozenset()
+    """Those whom it leaves out."""
 
 
 class Planner:
@@ -52,11 +58,14 @@ class Planner:
         self._takes_regions, self._canvas_px = spec.takes_regions, spec.fixed_size_px
         self._search = MovementSearch(scene, self.scales, self.passes)
         self._scans, self._cadence = Scans(scene, motion, self.scales, self.passes), Cadence()
-        self._scanned_s, self._was_sudden = -math.inf, False
+        self._scanned_s, self._was_sudden, self._turns = -math.inf, False, Turns(scene)
 
-    def plan(self, frame: Frame, expect: Callable[[float], np.ndarray], pace: Pace) -> Look | None:
-        """How to look at this frame, if at all. `expect` gives, for a time, the rows that `around_people` takes."""
-        time_s, hurry = frame.time_s, pace is Pace.HURRIED
+    def plan(
+        self, frame: Frame, expect: Callable[[float], Expected], pace: Pace, awaited: Collection[int]
+    ) -> Look | None:
+        """How to look at this frame, if at all. `awaited` holds the ids at which a rule wants a look soon."""
+        time_s, pace = frame.time_s, Pace.HURRIED if awaited else pace
+        hurry = pace is Pace.HURRIED
         if (self.passes and not self.passes.allows(time_s)) or not self._cadence.takes(time_s, hurry=hurry):
             return None
         self._motion.see(frame)
@@ -67,15 +76,18 @@ class Planner:
         self._scanned_s = time_s if due else self._scanned_s
         if pace is Pace.AT_REST and not (due or stirred or (self.passes and self.passes.is_in_round)):
             return None
-        expected = expect(time_s)
+        people = expect(time_s)
+        expected = people.xyxy
         if not self._takes_regions:
             return Look(scans=[self._scans.whole(1.0)], is_survey=True) if due or stirred or len(expected) else None
 
-        regions = around_people(expected, self.scales, self._size_px) if len(expected) else []
-        regions = [fitted(region, self._canvas_px) for region in regions] if self._canvas_px else regions
+        # A scan would find those who rest, and in a coarser box than their own region gives.
+        may_rest = len(expected) and not due and not (self.passes and self.passes.is_in_round)
+        resting = self._turns.resting(people, time_s, awaited) if may_rest else np.zeros(len(expected), bool)
+        regions = self._around(people, ~resting)
         moved = np.zeros((0, 4))
-        if due or (stirred and self._search.can_afford(alone=not regions)):
-            followed = np.array([region.xyxy for region in regions])
+        if due or (stirred and self._search.can_afford(alone=not len(expected))):
+            followed = np.array([region.xyxy for region in regions + self._around(people, resting)])
             moved = self._motion.movement(followed, self._background.foreground if due else None)
         whole = self._is_sudden(moved)
         regions = join(regions, self._canvas_px) if len(regions) <= MAX_REGIONS else regions
@@ -89,12 +101,19 @@ class Planner:
             scans = self.passes.next_scans(whole=whole)
         elif whole or due:
             scans = self._scans.choose(time_s, whole=whole, due=due, stirred=stirred)
-            parts = None if whole else self._scans.changed_parts(frame, scans[0], expected[:, :4], regions)
+            parts = None if whole else self._scans.changed_parts(frame, scans[0], expected, regions)
             if parts is not None:
                 regions, scans = regions + parts, scans[1:]
         if len(moved) and self._search.can_afford(alone=False):
             regions += self._search.regions(moved, time_s, regions + scans[:1])
-        return Look(regions, expected[:, :4], scans, due or whole) if regions or scans or due else None
+        left_out = frozenset(() if whole else compress(people.tracklets, resting))
+        return Look(regions, expected, scans, due or whole, left_out) if regions or scans or due or left_out else None
+
+    def _around(self, people: Expected, chosen: np.ndarray) -> list[Region]:
+        if not chosen.any():
+            return []
+        regions = around_people(people.xyxy[chosen], people.errors_px[chosen], self.scales, self._size_px)
+        return [fitted(region, self._canvas_px) for region in regions] if self._canvas_px else regions
 
     def _is_scan_cheaper(self, regions: list[Region], expected_xyxy: np.ndarray) -> bool:
         """Than following everyone, as in a crowd or when either takes a pass. It must show them large enough."""

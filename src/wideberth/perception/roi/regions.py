@@ -20,11 +20,10 @@ TILE_PX, TILE_OVERLAP_PX = (512, 384), (40, 96)
 JOIN_GAIN = 1.05
 
 
-def around_people(expected_xyxy: np.ndarray, scales: Scales, size_px: tuple[int, int]) -> list[Region]:
-    """`expected_xyxy` has a row for each person: the box, then how far off it may be in x and y."""
-    boxes = expected_xyxy[:, :4]
+def around_people(boxes: np.ndarray, errors_px: np.ndarray, scales: Scales, size_px: tuple[int, int]) -> list[Region]:
+    """`errors_px` is how far off each box may be in x and y."""
     sizes_px = np.maximum(longest_sides(boxes)[:, None], 1.0)
-    margins_px = sizes_px * CONTEXT + np.minimum(expected_xyxy[:, 4:], sizes_px * [0.5, 0.25])
+    margins_px = sizes_px * CONTEXT + np.minimum(errors_px, sizes_px * [0.5, 0.25])
     # No finer than they need: a magnified region also shows the limbs of those who pass in front as people.
     most = (LEAST_FOLLOW_HEIGHT_PX / sizes_px[:, 0]).clip(
         MAX_ENLARGEMENT * scales.finest, MAX_ENLARGEMENT * scales.native

@@ -17,7 +17,7 @@ def lost_self(newcomer: Tracklet, tracklets: Sequence[Tracklet]) -> Tracklet | N
     others = [it for it in tracklets if it.is_probable and it is not newcomer]
     # Colours change with the pose and the light, so they count only where there is someone to confuse them with.
     alike = [it for it in others if _is_near(it, newcomer) and (len(others) == 1 or _looks_like(it, newcomer))]
-    return alike[0] if len(alike) == 1 and alike[0].seen_s < newcomer.seen_s and not alike[0].hidden else None
+    return alike[0] if len(alike) == 1 and not (alike[0].is_seen or alike[0].hidden) else None
 
 
 def _looks_like(known: Tracklet, newcomer: Tracklet) -> bool:

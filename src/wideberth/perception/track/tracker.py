@@ -1,7 +1,7 @@
 """Detections in, tracks out."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,6 +49,17 @@ class Cues:
         return cls(alike, np.full(count, np.nan), np.zeros(count, bool))
 
 
+@dataclass(frozen=True)
+class Expected:
+    """Where to look for those who were seen of late."""
+
+    tracklets: list[Tracklet]
+    xyxy: np.ndarray
+    errors_px: np.ndarray
+    """How far off each box may be in x and y."""
+    speeds_px_s: np.ndarray
+
+
 class Tracker:
     def __init__(
         self,
@@ -65,17 +76,28 @@ class Tracker:
         self._filter, self._perspective = KalmanFilter(self.fitted.noise), Perspective(size_px[1])
 
     def update(
-        self, found: Detections, time_s: float, cues: Cues | None = None, verify: Callable[[], bool] = lambda: False
+        self,
+        found: Detections,
+        time_s: float,
+        cues: Cues | None = None,
+        verify: Callable[[], bool] = lambda: False,
+        resting: Collection[Tracklet] = (),
     ) -> None:
-        """Take one look. `verify` may give tracklets a verdict, and says whether they need one to be confirmed."""
+        """Take one look, which left out those who are `resting`.
+
+        `verify` may give tracklets a verdict, and says whether they need one to be confirmed.
+        """
         if self.tracklets:
             self._drop_stale(time_s)
-            coasting = np.array([it.seen_s < self.time_s for it in self.tracklets], bool)
+            coasting = np.array([not it.is_seen for it in self.tracklets], bool)
             self._filter.predict(time_s - self.time_s, self._perspective.growth, coasting)
             cut = np.array([it.last.feet_cut_off for it in self.tracklets], bool) & ~coasting
             if cut.any():
                 self._filter.loosen_shape(cut, time_s - self.time_s)
         self.time_s = time_s
+        for tracklet in self.tracklets:
+            if tracklet not in resting:
+                tracklet.looked_s = time_s
         if len(found):
             self._observe(found, cues or Cues.none(len(found)))
         if not self.tracklets:
@@ -104,31 +126,28 @@ class Tracker:
         return [
             self._track(tracklet, box, velocity, error)
             for tracklet, box, velocity, error in zip(self.tracklets, boxes, velocities, errors, strict=True)
-            if tracklet.is_shown(self.time_s) and 0 < (box[0] + box[2]) / 2 < self._size_px[0]
+            if tracklet.is_shown and 0 < (box[0] + box[2]) / 2 < self._size_px[0]
         ]
 
-    def expect(self, time_s: float) -> np.ndarray:
-        """Where to look for those seen of late: each box, and how far off it may be in x and y."""
-        sought = np.array([self._is_sought(tracklet) for tracklet in self.tracklets], bool)
-        if not sought.any():
-            return np.zeros((0, 6))
-        ahead_s = time_s - self.time_s
-        return np.column_stack([self._filter.boxes(ahead_s), self._filter.errors_px(ahead_s)])[sought]
+    def expect(self, time_s: float) -> Expected:
+        rows = [row for row, tracklet in enumerate(self.tracklets) if self._is_sought(tracklet)]
+        if not rows:
+            return Expected([], np.zeros((0, 4)), np.zeros((0, 2)), np.zeros(0))
+        ahead_s, speeds_px_s = time_s - self.time_s, np.hypot(*self._filter.means[rows, VX:].T)
+        places = self._filter.boxes(ahead_s)[rows], self._filter.errors_px(ahead_s)[rows]
+        return Expected([self.tracklets[row] for row in rows], *places, speeds_px_s)
 
     @property
     def is_unsure(self) -> bool:
         """Whether someone awaits confirmation, or people overlap, which is where identities are lost."""
-        return any(
-            it.hidden and it.is_shown(self.time_s) if it.id else it.seen_s == self.time_s and self._is_sought(it)
-            for it in self.tracklets
-        )
+        return any(it.hidden and it.is_shown if it.id else it.is_seen and self._is_sought(it) for it in self.tracklets)
 
     @property
     def is_at_rest(self) -> bool:
         """Whether all who are sought are confirmed, were seen at the latest look, and stand still."""
         speeds = np.abs(self._filter.means[:, VX:]).max(1, initial=0.0).tolist()
         return all(
-            it.id and it.seen_s == self.time_s and speed < AT_REST_SPEED * it.last.size_px and it.sightings > 10
+            it.id and it.is_seen and speed < AT_REST_SPEED * it.last.size_px and it.sightings > 10
             for it, speed in zip(self.tracklets, speeds, strict=True)
             if self._is_sought(it)
         )
@@ -168,7 +187,7 @@ class Tracker:
             score=tracklet.last.score,
             label=label,
             label_held_s=tracklet.seen_s - tracklet.label_since_s,
-            unseen_s=self.time_s - tracklet.seen_s,
+            unseen_s=tracklet.looked_s - tracklet.seen_s,
             feet_cut_off=tracklet.last.feet_cut_off,
             confidence=tracklet.confidence,
             lying=tracklet.is_lying,
@@ -246,7 +265,7 @@ class Tracker:
 
     def _reshape(self, found: Detections, barred: np.ndarray, matched: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Someone who falls or gets up changes shape faster than a filter believes. A box in their place is theirs."""
-        lost = np.array([it.id > 0 and not it.hidden for it in self.tracklets], bool)
+        lost = np.array([it.id > 0 and not (it.hidden or it.is_seen) for it in self.tracklets], bool)
         lost[matched] = False
         if not lost.any():
             return np.zeros(0, np.intp), np.zeros(0, np.intp)
@@ -254,7 +273,7 @@ class Tracker:
         shared = np.maximum(shares_within(last_xyxy, found.xyxy), shares_within(found.xyxy, last_xyxy).T)
         alike = np.abs(np.log(longest_sides(found.xyxy) / longest_sides(last_xyxy)[:, None])) < 1
         # With nobody else about, a sure box can only be theirs, however they came nearer or turned.
-        known = np.array([it.id > 0 and it.is_shown(self.time_s) for it in self.tracklets], bool)
+        known = np.array([it.id > 0 and it.is_shown for it in self.tracklets], bool)
         alone = (found.scores > SURE_SCORE) & (
             (intersections(grown(found.xyxy, 0.1), last_xyxy) > 0) @ known.astype(int) == 1
         )
@@ -266,7 +285,7 @@ class Tracker:
     def _correct(self, rows: np.ndarray, xyxy: np.ndarray, noisiness: np.ndarray) -> list[int]:
         """Believe each side of a box only as far as it is the person's own. Returns which boxes held two people."""
         settings, expected, matched = self.settings, self._filter.boxes(), set(rows.tolist())
-        missing = [i for i, it in enumerate(self.tracklets) if i not in matched and it.is_shown(self.time_s)]
+        missing = [i for i, it in enumerate(self.tracklets) if i not in matched and not it.is_seen and it.is_shown]
         splits = split_merged(expected[rows], xyxy, expected[missing], settings.merge_gain) if missing else []
         for index, other, (own_xyxy, other_xyxy) in splits:
             xyxy[index] = own_xyxy
@@ -288,7 +307,7 @@ class Tracker:
         return [index for index, _, _ in splits]
 
     def _note_cover(self) -> None:
-        confirmed = np.array([it.is_probable and it.seen_s == self.time_s for it in self.tracklets], bool)
+        confirmed = np.array([it.is_probable and it.is_seen for it in self.tracklets], bool)
         for tracklet, cover in zip(self.tracklets, _covered_shares(self.boxes(), confirmed).tolist(), strict=True):
             tracklet.cover, tracklet.hidden = cover, cover > self.settings.hidden_cover
 
@@ -297,7 +316,7 @@ class Tracker:
         keep = []
         for tracklet, (x1, y1, x2, y2) in zip(self.tracklets, self.boxes().tolist(), strict=True):
             in_picture = 0 < (x1 + x2) / 2 < width and y1 < height and y2 > 0
-            missed = tracklet.seen_s < self.time_s
+            missed = not tracklet.is_seen
             # A look-alike that stays put is remembered from scan to scan, and so is not verified anew each time.
             fleeting = missed and not tracklet.id and not (tracklet.verdicts and not tracklet.has_moved)
             patience_s = self.settings.tentative_s if fleeting else self.settings.memory_s

@@ -14,6 +14,7 @@ from wideberth.perception.track.settings import TrackerSettings
 LABEL_MEMORY_S, APPEARANCE_MEMORY_S, EVIDENCE_MEMORY = 1.0, 1.5, 4
 STEADY_LABEL_SHARE = 0.8
 CLEAR_VIEW_COVER = 0.2
+STEADY_SIGHTINGS = 6
 COVERED_SIGHTINGS = 4
 """A second box on one person seldom lasts this long."""
 MOVED = 0.3
@@ -58,7 +59,7 @@ class Tracklet:
         self.id = 0
         """0 while it is tentative."""
         self.first = self.last = first
-        self.seen_s = self.label_since_s = self._whole_s = first.time_s
+        self.seen_s = self.looked_s = self.label_since_s = self._whole_s = first.time_s
         self.merged_s = -math.inf
         """When they were last within someone else's box."""
         self.cover = 0.0
@@ -84,6 +85,18 @@ class Tracklet:
     @property
     def has_moved(self) -> bool:
         return self.walked > MOVED
+
+    @property
+    def is_seen(self) -> bool:
+        """Found or held, when they were last looked for."""
+        return self.seen_s >= self.looked_s
+
+    @property
+    def is_steady(self) -> bool:
+        """Upright, in plain view, and known for long enough that a prediction can stand in for one look."""
+        x1, y1, x2, y2 = self.xyxy
+        is_known = self.is_plain and self.sightings >= STEADY_SIGHTINGS and self.last.time_s >= self.looked_s
+        return is_known and not self.hidden and x2 - x1 < y2 - y1
 
     @property
     def is_held(self) -> bool:
@@ -178,8 +191,9 @@ class Tracklet:
     def is_denied(self) -> bool:
         return self.id > 0 and self.confidence < DENIED_CONFIDENCE
 
-    def is_shown(self, time_s: float) -> bool:
-        settings = self._settings
+    @property
+    def is_shown(self) -> bool:
+        settings, time_s = self._settings, self.looked_s
         limit_s = settings.hidden_shown_s if self.hidden else settings.shown_s
         if time_s - self.merged_s <= settings.shown_s:
             limit_s = settings.memory_s
@@ -196,6 +210,7 @@ class Tracklet:
 
     def sight(self, sighting: Sighting) -> None:
         step_s, self.seen_s, self.last = sighting.time_s - self.seen_s, sighting.time_s, sighting
+        self.looked_s = sighting.time_s
         self._has_convinced |= self.is_probable
         self._unconvincing += not self._has_convinced
         self.sightings, self.xyxy = self.sightings + 1, sighting.xyxy
