@@ -10,7 +10,7 @@ from itertools import groupby
 
 import numpy as np
 import torch
-from listing import OUT, TRAFFIC, Box, Entry, read_listing, write_listing
+from listing import COMPLETE, OUT, TRAFFIC, Box, Entry, read_listing, write_labelled
 from safetensors.torch import load_file, save_file
 from torch.nn import functional
 from transformers import AutoTokenizer, DetrForObjectDetection, SiglipTextModel, SiglipVisionModel
@@ -26,8 +26,6 @@ BATCH = 48 if DEVICE == "cuda" else 2
 VEHICLES_GIVEN = TRAFFIC | {"voc", "street-vehicles"}
 UNSEEN = ("thermal", "left-out")
 """The teachers know no thermal pictures, and scoring pictures keep their own labels."""
-COMPLETE = "coco-2017"
-"""People labelled all its classes."""
 COCO_IDS = {
     "person": [1],
     "vehicle": [3, 4, 6, 8],
@@ -92,9 +90,9 @@ def fill_in(entry: Entry, found: dict, name: str) -> None:
     for label, (doubtful, sure) in limits.items():
         xyxy, scores = found[label]
         for row in np.argsort(-scores)[: np.count_nonzero(scores >= doubtful)]:
-            box, known = xyxy[row : row + 1], [it.xyxy for it in entry.boxes if it.label == label and not it.ignored]
-            overlap = pairwise_iou(box, np.reshape(known, (-1, 4))).max(initial=0.0)
-            within = shares_within(box, np.reshape(known, (-1, 4))).max(initial=0.0)
+            box, known = xyxy[row : row + 1], entry.sure_xyxy(label)
+            overlap = pairwise_iou(box, known).max(initial=0.0)
+            within = shares_within(box, known).max(initial=0.0)
             is_sure = scores[row] >= sure and within < 0.7 and np.max(box[0, 2:] - box[0, :2]) >= 20
             if overlap < 0.4 and (is_sure or (label in ("person", "vehicle") and within < 0.9)):
                 entry.boxes.append(Box(label, box[0].tolist(), ignored=not is_sure))
@@ -119,7 +117,7 @@ def chances(siglip: SiglipVisionModel, people: list[tuple[Entry, Box]]) -> Itera
 
 def traits(entry: Entry, box: Box, chance: dict[str, float], name: str) -> list[str]:
     x1, y1, x2, y2 = box.xyxy
-    vehicles = np.reshape([it.xyxy for it in entry.boxes if it.label == "vehicle" and not it.ignored], (-1, 4))
+    vehicles = entry.sure_xyxy("vehicle")
     heights = vehicles[:, 3] - vehicles[:, 1]
     inside = (shares_within(np.array([box.xyxy]), vehicles)[0] > 0.95) & (y2 < vehicles[:, 3] - 0.25 * heights)
     if entry.is_astride(box):
@@ -145,7 +143,7 @@ def main(names: list[str]) -> None:
     for name in names:
         entries = read_listing(OUT / f"{name}.given.json")
         for entry in entries:
-            entry.ignore_unboxed_riders(name)
+            entry.mark_unboxed_riders(name)
         if not name.startswith(UNSEEN):
             with torch.autocast(DEVICE, torch.float16, enabled=DEVICE == "cuda"):
                 incomplete = [] if name.startswith(COMPLETE) else entries
@@ -157,9 +155,7 @@ def main(names: list[str]) -> None:
                     said = traits(entry, box, chance, name)
                     box.ignored = not said and is_scrap(box, chance)
                     entry.boxes += [Box(trait, box.xyxy) for trait in said]
-        write_listing(entries, OUT / f"{name}.json")
-        if name.startswith(COMPLETE):  # listed again, to be drawn more often
-            write_listing([entry for entry in entries if len(entry.xyxy("lying", "rider"))], OUT / f"rare-{name}.json")
+        write_labelled(entries, name)
         print(name, *zip(*np.unique([box.label for e in entries for box in e.boxes], return_counts=True), strict=True))
 
 

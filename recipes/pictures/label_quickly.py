@@ -1,7 +1,9 @@
-"""Step 2 without a GPU: only marks what cannot be trusted. The bundled models were trained on these labels."""
+"""Step 2 without a GPU, by rules and the bundled detector. The bundled models were trained on these labels."""
+
+import sys
 
 import numpy as np
-from listing import OUT, TRAFFIC, Box, Entry, read_listing, write_listing
+from listing import COMPLETE, OUT, TRAFFIC, Box, Entry, read_listing, write_labelled
 
 from wideberth import Detector
 from wideberth.core.frame import Frame
@@ -9,29 +11,39 @@ from wideberth.core.pictures import read_picture
 from wideberth.geometry.boxes import shares_within
 
 
-def mark(entry: Entry, name: str, detector: Detector) -> None:
-    wheels = entry.xyxy("two-wheeler")
-    if name in TRAFFIC or name == "street-vehicles":
-        found = detector.detect(Frame.from_pixels(1, 0.0, read_picture(OUT / entry.file_name)), 1.0, 0.45)
-        doubtful = found.xyxy[detector.is_person[found.class_ids]].tolist()
-        entry.boxes += [Box("person", xyxy, ignored=True) for xyxy in doubtful]
-    entry.ignore_unboxed_riders(name)
-    for box in [box for box in entry.boxes if box.label == "person"]:
+def doubt_people(entry: Entry, detector: Detector) -> None:
+    found = detector.detect(Frame.from_pixels(1, 0.0, read_picture(OUT / entry.file_name)), 1.0, 0.45, people_only=True)
+    entry.boxes += [Box("person", xyxy, ignored=True) for xyxy in found.xyxy.tolist()]
+
+
+def sits_squarely(person: Box, wheels: np.ndarray) -> bool:
+    """Half of those who merely overlap a two-wheeler stand behind it."""
+    (x1, y1, x2, y2), sides = person.xyxy, wheels[:, 2:] - wheels[:, :2]
+    across, down = ((((x1 + x2) / 2, y2) - wheels[:, :2]) / sides).T
+    ratios = sides[:, 1] / (y2 - y1)
+    return bool(((abs(across - 0.5) < 0.17) & (down > 0.55) & (down < 0.95) & (ratios > 0.45) & (ratios < 1)).any())
+
+
+def mark(entry: Entry, name: str) -> None:
+    entry.mark_unboxed_riders(name)
+    wheels, cabs = entry.xyxy("two-wheeler"), entry.sure_xyxy("vehicle")
+    cabs = cabs[~(cabs[:, None] == wheels).all(2).any(1)]
+    for box in [box for box in entry.boxes if box.label == "person" and not box.ignored]:
         x1, y1, x2, y2 = box.xyxy
-        if name == "voc" and entry.is_astride(box):
-            entry.boxes.append(Box("rider", box.xyxy))
-        cabs = entry.xyxy("vehicle")
-        cabs = cabs[~(cabs[:, None] == wheels).all(2).any(1)]
-        inside = (shares_within(np.array([box.xyxy]), cabs)[0] > 0.95) & (y2 < 0.25 * cabs[:, 1] + 0.75 * cabs[:, 3])
-        if name in ("voc", "forklifts") and inside.any():
-            entry.boxes.append(Box("driver", box.xyxy))
-        box.ignored |= name == "coco-outlines" and x2 - x1 > 1.5 * (y2 - y1)  # mostly crowds, which it does not flag
+        if name in ("voc", COMPLETE) and len(wheels) and entry.is_astride(box):
+            entry.boxes.append(Box("rider" if sits_squarely(box, wheels) else "unsure", box.xyxy))
+        elif name in ("voc", "forklifts", COMPLETE) and len(cabs):
+            inside = (shares_within(np.array([box.xyxy]), cabs)[0] > 0.95) & (y2 < cabs[:, 1::2] @ (0.25, 0.75))
+            entry.boxes += [Box("driver", box.xyxy)] * bool(inside.any())
+        box.ignored = name == "coco-outlines" and x2 - x1 > 1.5 * (y2 - y1)  # mostly crowds, which it does not flag
 
 
 if __name__ == "__main__":
     detector = Detector.load()
-    for path in OUT.glob("*.given.json"):
-        name, entries = path.name.split(".")[0], read_listing(path)
+    for name in sys.argv[1:] or [path.name.split(".")[0] for path in OUT.glob("*.given.json")]:
+        entries = read_listing(OUT / f"{name}.given.json")
         for entry in entries:
-            mark(entry, name, detector)
-        write_listing(entries, OUT / f"{name}.json")
+            if name in TRAFFIC or name == "street-vehicles":
+                doubt_people(entry, detector)
+            mark(entry, name)
+        write_labelled(entries, name)

@@ -12,10 +12,14 @@ from wideberth.geometry.boxes import shares_within
 ROOT = Path(__file__).parents[2]
 DATA, SHARED = ROOT / "data", ROOT.parent / "shared" / "data" / "images"
 OUT = DATA / "bundled"
+COMPLETE = "coco-2017"
+"""People labelled all its classes."""
 TRAFFIC = {"junctions", "high-cameras", "roads", "bridge", "overpasses", "motorways"}
 """Their people have no boxes."""
 UNBOXED_RIDERS = TRAFFIC | {"street-vehicles", "thermal"}
 """Their riders are inside the two-wheelers' boxes, and would otherwise be learnt as nobody."""
+MACHINES_ONLY = {"junctions", "bridge"}
+"""Their boxes end at the handlebars, and the riders are above them."""
 TRAITS = ["lying", "rider", "worker", "driver", "unsure"]
 """A person's trait is a second box in the same place. Nothing is known of the traits of one who is `unsure`."""
 CLASSES = ["person", "vehicle", "two-wheeler", "thing", *TRAITS]
@@ -39,14 +43,21 @@ class Entry:
     def xyxy(self, *labels: str) -> np.ndarray:
         return np.array([box.xyxy for box in self.boxes if box.label in labels]).reshape(-1, 4)
 
+    def sure_xyxy(self, label: str) -> np.ndarray:
+        return np.array([box.xyxy for box in self.boxes if box.label == label and not box.ignored]).reshape(-1, 4)
+
     def is_astride(self, person: Box) -> bool:
         wheels, (_, top, _, bottom) = self.xyxy("two-wheeler"), person.xyxy
         overlapping = shares_within(np.array([person.xyxy]), wheels)[0] > 0.25
         return bool((overlapping & (wheels[:, 1] > top) & (bottom < wheels[:, 3] + 4)).any())
 
-    def ignore_unboxed_riders(self, set_name: str) -> None:
-        if set_name in UNBOXED_RIDERS:
-            self.boxes += [Box("person", xyxy, ignored=True) for xyxy in self.xyxy("two-wheeler").tolist()]
+    def mark_unboxed_riders(self, set_name: str) -> None:
+        """In traffic, a two-wheeler that is seen from the front or from behind is nearly all rider."""
+        for x1, y1, x2, y2 in self.xyxy("two-wheeler").tolist() if set_name in UNBOXED_RIDERS else ():
+            above_px = 0.7 * (y2 - y1) * (set_name in MACHINES_ONLY)
+            self.boxes.append(Box("person", [x1, y1 - above_px, x2, y2], ignored=True))
+            if set_name in TRAFFIC - MACHINES_ONLY and y2 - y1 > max(1.6 * (x2 - x1), 30):
+                self.boxes += [Box(label, [x1, y1, x2, y2 - 0.2 * (y2 - y1)]) for label in ("person", "rider")]
 
 
 def write_listing(entries: list[Entry], path: Path) -> None:
@@ -65,6 +76,12 @@ def write_listing(entries: list[Entry], path: Path) -> None:
     write_atomically(
         path, json.dumps({"images": images, "annotations": annotations, "categories": categories}).encode()
     )
+
+
+def write_labelled(entries: list[Entry], name: str) -> None:
+    write_listing(entries, OUT / f"{name}.json")
+    if name.startswith(COMPLETE):  # listed again, to be drawn more often
+        write_listing([entry for entry in entries if len(entry.xyxy("lying", "rider"))], OUT / f"rare-{name}.json")
 
 
 def read_listing(path: Path) -> list[Entry]:
