@@ -34,7 +34,7 @@ def found_people(pictures: list[Picture], detector: Detector) -> Iterator[tuple[
     for picture in pictures:
         frame = Frame.from_pixels(1, 0.0, read_picture(picture.path))
         for xyxy, class_id in zip(picture.boxes_xyxy, picture.class_ids.tolist(), strict=True):
-            regions = around_people(np.array([[*xyxy, 0, 0]]), Scales((768, 576)), frame.size_px)
+            regions = around_people(np.array([xyxy]), np.zeros((1, 2)), Scales((768, 576)), frame.size_px)
             if not regions or np.ptp(xyxy[1::2]) < 30:
                 continue
             found = detect_in_regions(

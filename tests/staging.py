@@ -95,12 +95,13 @@ class Stage:
         return self.judge(tracks_at, seconds, **details)
 
 
-def red_box_detector(**card):
+def red_box_detector(upright_only=False, **card):
     """Finds whatever is redder than it is green, however dim, if it is 12 input pixels tall or more."""
 
     def run(batch):
         red = (batch[0, ..., 0].astype(int) - batch[0, ..., 1] > 3).astype(np.uint8)
         stats = cv2.connectedComponentsWithStats(red)[2][1:]
+        stats = stats[stats[:, 3] > stats[:, 2]] if upright_only else stats
         boxes = np.array([(x, y, x + w, y + h) for x, y, w, h, _ in stats if h >= 12 and w > 2], np.float32).reshape(
             1, -1, 4
         )

@@ -3,6 +3,8 @@ from staging import SIZE, SQUARE, Stage, box_at, paint, red_box_detector
 
 from wideberth.core.card import Preprocessing
 from wideberth.core.frame import Frame
+from wideberth.core.region import Region
+from wideberth.perception.detect.mosaic import detect_in_regions
 from wideberth.perception.roi.cadence import Cadence
 from wideberth.pipeline.camera import Pipeline
 from wideberth.site.camera import Camera
@@ -108,3 +110,45 @@ def test_people_who_overlap_are_looked_at_more_often(gap_px, looks):
     cadence = Cadence()
     taken = sum(cadence.takes(frame / 30, hurry=stage.tracker.is_unsure) for frame in range(300))
     assert taken == pytest.approx(10 * looks, abs=2)
+
+
+@pytest.mark.parametrize("quarter_turns", [1, 3])
+def test_a_turned_region_gives_those_who_lie_across_it_in_the_frames_pixels(quarter_turns):
+    lying, standing = (330, 420, 450, 460), box_at(560, 400)
+    frame = Frame.from_pixels(1, 0, paint([lying, standing]))
+    regions = [Region((300, 250, 620, 500), 0.5, quarter_turns), Region((0, 0, 200, 100), 1.0)]
+    found, cut, _ = detect_in_regions(red_box_detector(), frame, regions, 0.3, 0.5)
+    assert found.xyxy.tolist() == [pytest.approx(lying, abs=2)] and not cut.any()
+
+
+def test_someone_who_lay_there_from_the_start_is_found_by_a_detector_that_knows_only_upright_people():
+    views = watch(lambda t: paint([(400, 450, 680, 540)]), 8, red_box_detector(upright_only=True))
+    assert [event.kind for view in views for event in view.events] == ["intrusion", "person_down"]
+    assert all(view.zones[0].status == "alarm" for view in views[5:])
+
+
+def walkers_and_their_cost(boxes_at, zone, seconds=6):
+    detector = red_box_detector()
+    views = watch(lambda t: paint(boxes_at(t)), seconds, detector, fps=30, zones={"yard": {"polygon": zone}})
+    return views, detector.pixels_seen
+
+
+def test_people_far_from_any_rule_cost_less_and_are_followed_as_steadily():
+    def boxes(t):
+        return [box_at(60 + 110 * column + 20 * t, 620 + 160 * row) for column in range(7) for row in range(2)]
+
+    _, near_px = walkers_and_their_cost(boxes, [[0, 0], [1000, 0], [1000, 800], [0, 800]])
+    views, far_px = walkers_and_their_cost(boxes, [[0, 0], [1000, 0], [1000, 200], [0, 200]])
+    assert far_px < 0.85 * near_px
+    assert all([track.unseen_s for track in view.tracks] == [0] * 14 for view in views[15:])
+    assert sorted(track.foot_xy[0] for track in views[-1].tracks)[0] == pytest.approx(60 + 20 * 5.97, abs=3)
+
+
+@pytest.mark.parametrize("speed_px_s", [90, 250])
+def test_someone_who_comes_from_afar_is_warned_of_and_alarms_on_time(speed_px_s):
+    entry_s = 700 / speed_px_s
+    zone = [[750, 300], [990, 300], [990, 600], [750, 600]]
+    views, _ = walkers_and_their_cost(lambda t: [box_at(50 + speed_px_s * t, 450)], zone, entry_s + 0.6)
+    warning, alarm = (event for view in views for event in view.events)
+    assert (warning.kind, alarm.kind) == ("approach", "intrusion")
+    assert warning.time_s < entry_s - 1 and entry_s < alarm.time_s < entry_s + 0.31

@@ -7,6 +7,8 @@ from datetime import datetime
 import cv2
 import numpy as np
 
+ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:
@@ -44,6 +46,11 @@ class Frame:
     @classmethod
     def from_pixels(cls, number: int, time_s: float, pixels: np.ndarray, time: datetime | None = None) -> Frame:
         return cls(number, time_s, (pixels.shape[1], pixels.shape[0]), lambda size: resize(pixels, size), time)
+
+
+def rotate(pixels: np.ndarray, quarter_turns: int) -> np.ndarray:
+    """Anticlockwise. OpenCV turns a picture several times faster than NumPy copies a turned view."""
+    return cv2.rotate(pixels, ROTATIONS[quarter_turns]) if quarter_turns else np.ascontiguousarray(pixels)
 
 
 def resize(pixels: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A part of a picture that the detector is to see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wideberth.core.track import Box
 
@@ -10,6 +10,13 @@ class Region:
     xyxy: Box
     scale: float
     """Input pixels for each pixel of the frame."""
+    quarter_turns: int = 0
+    """Anticlockwise. A turned region is only for people who lie across it."""
+
+    @property
+    def on_its_sides(self) -> list[Region]:
+        """The detector knows people far better upright than lying, and a head may be at either end."""
+        return [replace(self, quarter_turns=turns) for turns in (1, 3)]
 
     @property
     def input_area_px(self) -> float:

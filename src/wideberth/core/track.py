@@ -8,6 +8,8 @@ Point = tuple[float, float]
 PERSON, VEHICLE, RIDER, WORKER = "person", "vehicle", "rider", "worker"
 MIN_CONFIDENCE = {"high": 0.3, "normal": 0.5, "low": 0.9}
 """By sensitivity."""
+LYING_ASPECT, UPRIGHT_ASPECT = 1.4, 0.6
+"""Width over height."""
 
 
 @dataclass(frozen=True, slots=True)

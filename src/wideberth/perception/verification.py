@@ -6,11 +6,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from wideberth.core.frame import Frame
-from wideberth.core.track import MIN_CONFIDENCE
+from wideberth.core.track import MIN_CONFIDENCE, UPRIGHT_ASPECT
 from wideberth.perception.second_look import SecondLook
 from wideberth.perception.track.realness import Evidence, Fitted
 from wideberth.perception.track.tracker import Tracker
-from wideberth.perception.track.tracklet import UPRIGHT_ASPECT, Tracklet
+from wideberth.perception.track.tracklet import Tracklet
 
 WORTH_ASKING = 0.05
 """The chance, by the detector alone, under which a newcomer is not looked at again."""

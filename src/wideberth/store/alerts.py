@@ -144,7 +144,8 @@ def acknowledge_all(connection: sqlite3.Connection, wanted: Filter, stem: str, b
         (stem, *values, since_s, until_s, until_s),
     ).fetchall()
     connection.executemany(
-        "INSERT INTO judgements VALUES (?, ?, 'seen', ?, ?, NULL, NULL)", [(*ids, by, unix_s) for ids in set(judged)]
+        "INSERT INTO judgements VALUES (?, ?, 'seen', ?, ?, NULL, NULL)",
+        [(*ids, by, unix_s) for ids in sorted(set(judged))],
     )
     _settle(connection, matching, *values, since_s, until_s)
 

@@ -13,7 +13,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from wideberth.core.errors import InputError
-from wideberth.core.frame import Frame, resize
+from wideberth.core.frame import Frame, resize, rotate
 from wideberth.site.camera import MAX_SIDE_PX, Camera
 from wideberth.site.scene import is_same_shape, is_squeezed_from
 
@@ -23,7 +23,6 @@ BT_601_WEIGHTS = 0.299, 0.114
 LUMA_WEIGHTS = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
 """Of red and blue, by FFmpeg's numbers for BT.709, SMPTE 240M and BT.2020."""
 MAX_PIXEL_ASPECT = 4
-ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 def check_size(width_px: int, height_px: int) -> None:
@@ -64,7 +63,7 @@ class Layout:
         """Of RGB pixels that did not come from a decoder."""
         turns = self.turns()
         pixels = resize(pixels, self.unsqueezed_px((pixels.shape[1], pixels.shape[0]), turns))
-        return Frame.from_pixels(number, time_s, _upright(pixels, turns), time)
+        return Frame.from_pixels(number, time_s, rotate(pixels, turns), time)
 
 
 def pixel_aspect(*holders: av.VideoStream | av.VideoCodecContext) -> float:
@@ -75,11 +74,6 @@ def pixel_aspect(*holders: av.VideoStream | av.VideoCodecContext) -> float:
 
 def _turned(size_px: tuple[int, int], turns: int) -> tuple[int, int]:
     return (size_px[1], size_px[0]) if turns % 2 else size_px
-
-
-def _upright(pixels: np.ndarray, turns: int) -> np.ndarray:
-    """OpenCV turns a picture several times faster than NumPy copies a turned view."""
-    return cv2.rotate(pixels, ROTATIONS[turns]) if turns else np.ascontiguousarray(pixels)
 
 
 class Converter:
@@ -133,12 +127,12 @@ class _Pixels:
 
     def rgb(self, size_px: tuple[int, int]) -> np.ndarray:
         if size_px not in self._made:
-            self._made[size_px] = _upright(self._convert(self._picture, _turned(size_px, self._turns)), self._turns)
+            self._made[size_px] = rotate(self._convert(self._picture, _turned(size_px, self._turns)), self._turns)
         return self._made[size_px]
 
     def luma(self, size_px: tuple[int, int]) -> np.ndarray:
         plane = self._planes[0]
-        small = _upright(resize(plane, _turned(size_px, self._turns)), self._turns)
+        small = rotate(resize(plane, _turned(size_px, self._turns)), self._turns)
         return small if small.base is None else small.copy()  # a view would keep the decoder's buffer
 
     def part(self, shares: tuple[float, float, float, float], size_px: tuple[int, int]) -> np.ndarray:
@@ -147,7 +141,7 @@ class _Pixels:
             shares, size_px = (1 - shares[3], shares[0], 1 - shares[1], shares[2]), (size_px[1], size_px[0])
         luma, chroma = _window(y, shares), _window(u, shares)
         yuv = cv2.merge((resize(y[luma], size_px), resize(u[chroma], size_px), resize(v[chroma], size_px)))
-        return _upright(cv2.transform(yuv, to_rgb), self._turns)
+        return rotate(cv2.transform(yuv, to_rgb), self._turns)
 
 
 def _window(plane: np.ndarray, shares: tuple[float, float, float, float]) -> tuple[slice, slice]:

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from wideberth.core.detections import Detections
-from wideberth.core.frame import Frame
+from wideberth.core.frame import Frame, rotate
 from wideberth.core.region import Region
+from wideberth.core.track import LYING_ASPECT
 from wideberth.perception.detect.detector import PAD_GREY, Detector
 
 BRIGHT_LEVEL, MAX_GAIN = 120, 8.0
@@ -30,7 +31,8 @@ def detect_in_regions(
 ) -> tuple[Detections, np.ndarray, int]:
     """Boxes in the frame's pixels, which of them a region's edge cuts, and the number of passes."""
     crops, sizes = zip(*(_in_pixels(region, frame.size_px) for region in regions), strict=True)
-    spec = detector.card.preprocessing
+    spec, turns = detector.card.preprocessing, [region.quarter_turns for region in regions]
+    sizes = tuple(size[::-1] if turn else size for size, turn in zip(sizes, turns, strict=True))
     if spec.fixed_size_px:
         # Rounding the crops may have added a pixel or two.
         sizes = tuple((min(w, spec.fixed_size_px[0]), min(h, spec.fixed_size_px[1])) for w, h in sizes)
@@ -38,8 +40,8 @@ def detect_in_regions(
     else:
         corners, (width, height) = pack(sizes, spec.multiple_px, few_sizes=detector.prepares_each_size)
     canvas = np.full((height, width, 3), PAD_GREY[0], np.uint8)
-    for crop, (x, y), (w, h) in zip(crops, corners, sizes, strict=True):
-        pixels = frame.crop(crop, (w, h))
+    for crop, (x, y), (w, h), turn in zip(crops, corners, sizes, turns, strict=True):
+        pixels = rotate(frame.crop(crop, (h, w)), turn) if turn else frame.crop(crop, (w, h))
         canvas[y : y + h, x : x + w] = _brightened(pixels) if is_dark else pixels
     pass_px = spec.fixed_size_px[1] if spec.fixed_size_px else height
     found = Detections.empty()
@@ -54,10 +56,16 @@ def detect_in_regions(
     tiles = np.array([(x, y, x + w, y + h) for (x, y), (w, h) in zip(corners, sizes, strict=True)])
     centres = (found.xyxy[:, None, :2] + found.xyxy[:, None, 2:]) / 2
     rows, owners = np.nonzero(((centres >= tiles[:, :2]) & (centres < tiles[:, 2:])).all(2))
-    found, tiles, sources = found[rows], tiles[owners], np.array(crops)[owners]
-    room_px = (found.xyxy - tiles) * _INWARD
+    room_px, sides_px = (found.xyxy[rows] - tiles[owners]) * _INWARD, (tiles[:, 2:] - tiles[:, :2])[owners]
+    if any(turns):
+        turned, (widths, heights) = np.array(turns)[owners, None], (sides_px - room_px[:, :2] - room_px[:, 2:]).T
+        room_px = np.take_along_axis(room_px, (np.arange(4) - turned) % 4, 1)
+        sides_px = np.where(turned, sides_px[:, ::-1], sides_px)
+        kept = (turned[:, 0] == 0) | (heights > LYING_ASPECT * widths)
+        rows, owners, room_px, sides_px = rows[kept], owners[kept], room_px[kept], sides_px[kept]
+    found, sources = found[rows], np.array(crops)[owners]
     cut = ((room_px < spec.edge_px) & (sources != (0, 0, *frame.size_px))).any(1)
-    factors = (sources[:, 2:] - sources[:, :2]) / (tiles[:, 2:] - tiles[:, :2])
+    factors = (sources[:, 2:] - sources[:, :2]) / sides_px
     xyxy = sources + np.maximum(room_px, 0) * factors[:, (0, 1, 0, 1)] * _INWARD
     return Detections(xyxy, found.scores, found.class_ids), cut, height // pass_px
 

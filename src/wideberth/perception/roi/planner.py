@@ -13,6 +13,7 @@ import numpy as np
 from wideberth.core.card import Preprocessing
 from wideberth.core.frame import Frame
 from wideberth.core.region import Region
+from wideberth.core.track import LYING_ASPECT
 from wideberth.geometry.boxes import areas
 from wideberth.perception.roi.background import Background
 from wideberth.perception.roi.cadence import Cadence, Pace
@@ -104,6 +105,9 @@ class Planner:
             parts = None if whole else self._scans.changed_parts(frame, scans[0], expected, regions)
             if parts is not None:
                 regions, scans = regions + parts, scans[1:]
+        lying = ~resting & (expected[:, 2] - expected[:, 0] > LYING_ASPECT * (expected[:, 3] - expected[:, 1]))
+        if not self.passes and lying.any():
+            regions += [turned for region in self._around(people, lying) for turned in region.on_its_sides]
         if len(moved) and self._search.can_afford(alone=False):
             regions += self._search.regions(moved, time_s, regions + scans[:1])
         left_out = frozenset(() if whole else compress(people.tracklets, resting))

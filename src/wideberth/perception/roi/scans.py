@@ -27,13 +27,13 @@ class Scans:
         ground = around_area(self._ruled_xyxy, scales.native, scene.size_px)
         is_large = scales.finest < 0.8 * scales.native
         self._tiles = (passes.tiles if passes else tiles)(ground) if is_large else []
-        self._tiles_seen = 0
+        self._tiles_seen, self._may_have_lain_down = 0, True
 
     def whole(self, scale: float) -> Region:
         return Region((0, 0, *self._size_px), scale)
 
     def choose(self, time_s: float, *, whole: bool, due: bool, stirred: bool) -> list[Region]:
-        """The rules' ground or the whole picture first, then a coarser level and far tiles if they are wanted."""
+        """The rules' ground or the whole picture first, then a coarser level, turned views and far tiles if wanted."""
         # Someone too tall for the scale is too near to have come without any movement.
         scale, may_be_near = self._scales.working, stirred and (due or not whole)
         if is_finest := time_s >= self._finest_s + self._finest_wait_s:
@@ -46,6 +46,10 @@ class Scans:
             scans = self._passes.pyramid(scans[0])
         elif may_be_near and scale * self._size_px[1] > 1.3 * LARGEST_FOUND_PX:
             scans.append(self.whole(self._scales.coarse))
+        self._may_have_lain_down |= stirred
+        if is_finest and self._may_have_lain_down and not self._passes:
+            self._may_have_lain_down = False
+            scans += self.whole(self._scales.coarse).on_its_sides
         # Whoever comes later stands out from the background, so only the first round of tiles is in a hurry.
         if self._tiles and due and (is_finest or self._tiles_seen < len(self._tiles)):
             for _ in range(min(self._passes.far_tiles, len(self._tiles)) if self._passes else 1):

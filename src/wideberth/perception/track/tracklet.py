@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wideberth.core.track import MIN_CONFIDENCE
+from wideberth.core.track import LYING_ASPECT, MIN_CONFIDENCE, UPRIGHT_ASPECT
 from wideberth.core.verdict import Verdict
 from wideberth.perception.track.realness import Evidence, Fitted
 from wideberth.perception.track.settings import TrackerSettings
@@ -25,8 +25,6 @@ PLAIN_CONFIDENCE, DENIED_CONFIDENCE = 0.65, 0.1
 MAX_LOG_ODDS, MAX_SCORE_LOG_ODDS = 6.0, 4.0
 ABSURD_LOG_ODDS, DENYING_LOG_ODDS = 2.0, -3.0
 HIDDEN_FEET_S = 3.0
-LYING_ASPECT, UPRIGHT_ASPECT = 1.4, 0.6
-"""Width over height."""
 SUNK_SHARE, SHAPE_LOG_ODDS = 0.55, 3.0
 """Being wide, and having sunk under this share of one's height, both add to the second look's word for lying."""
 
