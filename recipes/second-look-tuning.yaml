@@ -10,10 +10,10 @@ augment:
   class_weights: {vehicle: 0.6, thing: 1.5, lying: 0.9, rider: 1.5, worker: 0.8, driver: 3, unsure: 0.01}
   background_share: 0.3
   occlusion_share: 0.05
-crops: 80000
+crops: 45000
 cache_gb: 3
 batch: 96
-steps: 1800
+steps: 1000
 warmup_steps: 40
 learning_rate: 0.0007
 backbone_rate_share: 0.5

@@ -1,11 +1,18 @@
+import numpy as np
 import pytest
-from staging import SIZE, SQUARE, Stage, box_at, paint, red_box_detector
+from staging import SIZE, SQUARE, Stage, box_at, paint, red_box_detector, scene_of
 
 from wideberth.core.card import Preprocessing
+from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
 from wideberth.core.region import Region
+from wideberth.geometry.boxes import shares_within
 from wideberth.perception.detect.mosaic import detect_in_regions
-from wideberth.perception.roi.cadence import Cadence
+from wideberth.perception.roi.background import Background
+from wideberth.perception.roi.cadence import Cadence, Pace
+from wideberth.perception.roi.motion import MotionDetector
+from wideberth.perception.roi.planner import Planner
+from wideberth.perception.track.tracker import Tracker
 from wideberth.pipeline.camera import Pipeline
 from wideberth.site.camera import Camera
 
@@ -127,28 +134,34 @@ def test_someone_who_lay_there_from_the_start_is_found_by_a_detector_that_knows_
     assert all(view.zones[0].status == "alarm" for view in views[5:])
 
 
-def walkers_and_their_cost(boxes_at, zone, seconds=6):
-    detector = red_box_detector()
-    views = watch(lambda t: paint(boxes_at(t)), seconds, detector, fps=30, zones={"yard": {"polygon": zone}})
-    return views, detector.pixels_seen
+def test_two_who_overlap_do_not_hurry_the_looks_at_everyone_else():
+    def follow(gap_px):
+        def boxes(t):
+            steady = [box_at(60 + 110 * column + 20 * t, 620 + 160 * row) for column in range(7) for row in range(2)]
+            return [*steady, box_at(300 + 20 * t, 200), box_at(300 + gap_px + 20 * t, 230, 130)]
+
+        scene, seen = scene_of(), []
+        tracker, motion = Tracker(SIZE), MotionDetector(SIZE)
+        planner = Planner(scene, motion, Background(motion), Preprocessing())
+        for time_s in np.arange(150) / 30:
+            frame, xyxy = Frame.from_pixels(1, time_s, paint([])), np.array(boxes(time_s))
+            if look := planner.plan(frame, tracker.expect, Pace.HURRIED if tracker.is_unsure else Pace.USUAL, ()):
+                shown = [region.xyxy for region in look.regions + look.scans]
+                xyxy = xyxy[shares_within(xyxy, np.reshape(shown, (-1, 4))).max(1, initial=0) > 0.99]
+                tracker.update(
+                    Detections(xyxy, np.full(len(xyxy), 0.8), np.zeros(len(xyxy), int)), time_s, resting=look.resting
+                )
+                seen.append(len(xyxy))
+            assert time_s < 0.5 or [track.unseen_s for track in tracker.tracks(time_s)] == [0] * 16
+        return len(seen), sum(seen)
+
+    (usual_looks, _), (looks, found) = follow(300), follow(20)
+    assert looks > 1.6 * usual_looks and found < 0.8 * 16 * looks
 
 
-def test_people_far_from_any_rule_cost_less_and_are_followed_as_steadily():
-    def boxes(t):
-        return [box_at(60 + 110 * column + 20 * t, 620 + 160 * row) for column in range(7) for row in range(2)]
+def test_a_rule_that_awaits_someone_gets_its_look_at_them():
+    def picture(t):
+        return paint([box_at(200 + 100 * t, 450), box_at(100, 700)])
 
-    _, near_px = walkers_and_their_cost(boxes, [[0, 0], [1000, 0], [1000, 800], [0, 800]])
-    views, far_px = walkers_and_their_cost(boxes, [[0, 0], [1000, 0], [1000, 200], [0, 200]])
-    assert far_px < 0.85 * near_px
-    assert all([track.unseen_s for track in view.tracks] == [0] * 14 for view in views[15:])
-    assert sorted(track.foot_xy[0] for track in views[-1].tracks)[0] == pytest.approx(60 + 20 * 5.97, abs=3)
-
-
-@pytest.mark.parametrize("speed_px_s", [90, 250])
-def test_someone_who_comes_from_afar_is_warned_of_and_alarms_on_time(speed_px_s):
-    entry_s = 700 / speed_px_s
-    zone = [[750, 300], [990, 300], [990, 600], [750, 600]]
-    views, _ = walkers_and_their_cost(lambda t: [box_at(50 + speed_px_s * t, 450)], zone, entry_s + 0.6)
-    warning, alarm = (event for view in views for event in view.events)
-    assert (warning.kind, alarm.kind) == ("approach", "intrusion")
-    assert warning.time_s < entry_s - 1 and entry_s < alarm.time_s < entry_s + 0.31
+    (alarm_s,) = alarm_times(watch(picture, 3, fps=30, zones={"yard": {"polygon": SQUARE}}))
+    assert 2 < alarm_s < 2.31

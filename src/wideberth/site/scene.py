@@ -111,20 +111,16 @@ class Scene:
     def pinhole(self) -> Pinhole | None:
         return Pinhole.from_ground(self.ground, self.size_px) if self.ground else None
 
-    def ruled_boxes(self) -> np.ndarray:
-        """A box around each piece of ground on which a rule can fire. That of a level line has some height too."""
+    def ruled_xyxy(self) -> np.ndarray:
+        """The box around all the ground on which a rule can fire."""
         shapes = [*self.outlines_xy.values(), *self.lines_xy.values()]
         whole = np.array([(0, 0), self.size_px])
         if self.near_miss:
             shapes.append(whole)
         if self.distancing:
             shapes.append(whole if self.distancing_area_xy is None else self.distancing_area_xy)
-        return np.array([(*shape.min(0), *np.maximum(shape.max(0), shape.min(0) + 1)) for shape in shapes], float)
-
-    def ruled_xyxy(self) -> np.ndarray:
-        """The box around all of those."""
-        boxes = self.ruled_boxes()
-        return np.concatenate([boxes[:, :2].min(0), boxes[:, 2:].max(0)])
+        corners = np.concatenate(shapes)
+        return np.concatenate([corners.min(0), corners.max(0)])
 
     def zone_polygons(self) -> Polygons:
         return Polygons(list(self.outlines_xy.values()), self.size_px)

@@ -14,7 +14,7 @@ from wideberth.core.card import Preprocessing
 from wideberth.core.frame import Frame
 from wideberth.core.region import Region
 from wideberth.core.track import LYING_ASPECT
-from wideberth.geometry.boxes import areas
+from wideberth.geometry.boxes import areas, grown, intersections
 from wideberth.perception.roi.background import Background
 from wideberth.perception.roi.cadence import Cadence, Pace
 from wideberth.perception.roi.motion import MotionDetector
@@ -23,7 +23,6 @@ from wideberth.perception.roi.regions import around_people, fitted, input_area_p
 from wideberth.perception.roi.scales import Scales
 from wideberth.perception.roi.scans import Scans
 from wideberth.perception.roi.search import MAX_REGIONS, MovementSearch
-from wideberth.perception.roi.turns import Turns
 from wideberth.perception.track.tracker import Expected
 from wideberth.perception.track.tracklet import Tracklet
 from wideberth.site.scene import Scene
@@ -32,6 +31,9 @@ SCAN_EVERY_S = 0.8
 """With two hurried looks to confirm a find, that alarms within a second."""
 SCAN_AT_LEAST_EVERY_S = 1.0
 """On a slow stream or an overloaded machine, where scans would otherwise take every look."""
+REST_S = 0.125
+"""After a look at someone who is steady, which spares them the hurried looks that others need."""
+BESIDE_HEIGHTS = 0.1
 CROWD_PX = 200_000
 SUDDEN_SHARE = 0.5
 
@@ -59,7 +61,7 @@ class Planner:
         self._takes_regions, self._canvas_px = spec.takes_regions, spec.fixed_size_px
         self._search = MovementSearch(scene, self.scales, self.passes)
         self._scans, self._cadence = Scans(scene, motion, self.scales, self.passes), Cadence()
-        self._scanned_s, self._was_sudden, self._turns = -math.inf, False, Turns(scene)
+        self._scanned_s, self._was_sudden = -math.inf, False
 
     def plan(
         self, frame: Frame, expect: Callable[[float], Expected], pace: Pace, awaited: Collection[int]
@@ -84,7 +86,7 @@ class Planner:
 
         # A scan would find those who rest, and in a coarser box than their own region gives.
         may_rest = len(expected) and not due and not (self.passes and self.passes.is_in_round)
-        resting = self._turns.resting(people, time_s, awaited) if may_rest else np.zeros(len(expected), bool)
+        resting = _resting(people, time_s, awaited) if may_rest else np.zeros(len(expected), bool)
         regions = self._around(people, ~resting)
         moved = np.zeros((0, 4))
         if due or (stirred and self._search.can_afford(alone=not len(expected))):
@@ -134,3 +136,12 @@ class Planner:
         most = bool(areas(moved_xyxy).sum() > SUDDEN_SHARE * math.prod(self._size_px))
         sudden, self._was_sudden = most and not self._was_sudden, most
         return sudden
+
+
+def _resting(people: Expected, time_s: float, awaited: Collection[int]) -> np.ndarray:
+    resting = np.array(
+        [time_s - it.looked_s < REST_S and it.is_steady and it.id not in awaited for it in people.tracklets]
+    )
+    if resting.any():  # someone who is left out would leave their box to a neighbour's track
+        resting &= ~intersections(grown(people.xyxy, BESIDE_HEIGHTS), people.xyxy[~resting]).any(1)
+    return resting

@@ -57,7 +57,6 @@ class Expected:
     xyxy: np.ndarray
     errors_px: np.ndarray
     """How far off each box may be in x and y."""
-    speeds_px_s: np.ndarray
 
 
 class Tracker:
@@ -132,10 +131,10 @@ class Tracker:
     def expect(self, time_s: float) -> Expected:
         rows = [row for row, tracklet in enumerate(self.tracklets) if self._is_sought(tracklet)]
         if not rows:
-            return Expected([], np.zeros((0, 4)), np.zeros((0, 2)), np.zeros(0))
-        ahead_s, speeds_px_s = time_s - self.time_s, np.hypot(*self._filter.means[rows, VX:].T)
+            return Expected([], np.zeros((0, 4)), np.zeros((0, 2)))
+        ahead_s = time_s - self.time_s
         places = self._filter.boxes(ahead_s)[rows], self._filter.errors_px(ahead_s)[rows]
-        return Expected([self.tracklets[row] for row in rows], *places, speeds_px_s)
+        return Expected([self.tracklets[row] for row in rows], *places)
 
     @property
     def is_unsure(self) -> bool:
