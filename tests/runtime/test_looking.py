@@ -128,12 +128,6 @@ def test_a_turned_region_gives_those_who_lie_across_it_in_the_frames_pixels(quar
     assert found.xyxy.tolist() == [pytest.approx(lying, abs=2)] and not cut.any()
 
 
-def test_someone_who_lay_there_from_the_start_is_found_by_a_detector_that_knows_only_upright_people():
-    views = watch(lambda t: paint([(400, 450, 680, 540)]), 8, red_box_detector(upright_only=True))
-    assert [event.kind for view in views for event in view.events] == ["intrusion", "person_down"]
-    assert all(view.zones[0].status == "alarm" for view in views[5:])
-
-
 def test_two_who_overlap_do_not_hurry_the_looks_at_everyone_else():
     def follow(gap_px):
         def boxes(t):
@@ -142,7 +136,7 @@ def test_two_who_overlap_do_not_hurry_the_looks_at_everyone_else():
 
         scene, seen = scene_of(), []
         tracker, motion = Tracker(SIZE), MotionDetector(SIZE)
-        planner = Planner(scene, motion, Background(motion), Preprocessing())
+        planner = Planner(scene, motion, Background(motion), red_box_detector().card)
         for time_s in np.arange(150) / 30:
             frame, xyxy = Frame.from_pixels(1, time_s, paint([])), np.array(boxes(time_s))
             if look := planner.plan(frame, tracker.expect, Pace.HURRIED if tracker.is_unsure else Pace.USUAL, ()):

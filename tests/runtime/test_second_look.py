@@ -19,11 +19,11 @@ GREY_COAT = (200, 200, 200)
 @pytest.fixture
 def judge(monkeypatch):
     class Judge:
-        person, worker, looks, large, opinions = 5.0, -5.0, 0, None, 0
+        person, worker, lying, looks, large, opinions = 5.0, -5.0, -2.0, 0, None, 0
 
         def judge(self, frame, xyxy):
             self.looks += 1
-            return Verdict(self.person, 5, -2, -5, 5, -5)
+            return Verdict(self.person, 5, self.lying, -5, 5, -5)
 
         def opinion(self, frame, xyxy):
             self.opinions += 1
@@ -165,3 +165,11 @@ def test_rules_for_vehicles_refuse_a_model_that_knows_none():
 @pytest.mark.parametrize("xyxy", [(0, 0, 20, 60), (980, 700, 1000, 800), (0, 0, 1000, 800), (999, 799, 1000, 800)])
 def test_any_box_gives_a_whole_square(xyxy):
     assert square_around(Frame.from_pixels(1, 0, paint([xyxy])), np.array(xyxy, float)).shape == (112, 112, 4)
+
+
+@pytest.mark.parametrize(("second_look", "kinds"), [(True, ["intrusion", "person_down"]), (False, [])])
+def test_turned_views_find_someone_who_lay_there_from_the_start(judge, second_look, kinds):
+    judge.lying = 5.0
+    pipeline = Pipeline(YARD, model=red_box_detector(upright_only=True, second_look=second_look))
+    results = [pipeline.process(paint([(400, 450, 680, 540)]), i / 5) for i in range(40)]
+    assert [event.kind for result in results for event in result.events] == kinds

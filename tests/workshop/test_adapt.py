@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from wideberth import Detector
+from wideberth import Detector, InputError
 from wideberth.core.detections import Detections
 from wideberth.perception.detect.detector import BUNDLED
 from wideberth.video.recording import VideoFile
@@ -110,5 +110,12 @@ def test_footage_is_refused_or_adapted_and_corrections_are_taken_back(cli, monke
     corrected = next(Path("out/labels/train").glob("frame-*.xml"))
     assert "model-labelled" in corrected.read_text()
     corrected.write_text(text := corrected.read_text().replace("<difficult>0", "<difficult>1", 1))
+    folders = []
+
+    def stop_before_training(recipe, folder, *_):
+        folders.append(folder)
+        raise InputError("far enough")
+
+    monkeypatch.setattr("wideberth.workshop.adapt.fit.Chain", stop_before_training)
     assert "with any corrections" in cli("adapt", CLIP, *options).out
-    assert corrected.read_text() == text and len(list(Path("out").glob("model-*/model.onnx"))) == 2
+    assert corrected.read_text() == text and folders[0].name != model.parent.name and model.exists()

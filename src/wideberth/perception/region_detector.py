@@ -30,7 +30,7 @@ FOLLOWED_IOU = 0.6
 class RegionDetector:
     def __init__(self, scene: Scene, detector: Detector, motion: MotionDetector, background: Background) -> None:
         self._detector, self._card, self._motion = detector, detector.card, motion
-        self._new_planner = partial(Planner, scene, motion, background, detector.card.preprocessing)
+        self._new_planner = partial(Planner, scene, motion, background, detector.card)
         self._planner = self._new_planner()
 
     def find(

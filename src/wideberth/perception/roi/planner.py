@@ -10,7 +10,7 @@ from itertools import compress
 
 import numpy as np
 
-from wideberth.core.card import Preprocessing
+from wideberth.core.card import ModelCard
 from wideberth.core.frame import Frame
 from wideberth.core.region import Region
 from wideberth.core.track import LYING_ASPECT
@@ -51,8 +51,11 @@ class Look:
 
 
 class Planner:
-    def __init__(self, scene: Scene, motion: MotionDetector, background: Background, spec: Preprocessing) -> None:
+    def __init__(self, scene: Scene, motion: MotionDetector, background: Background, card: ModelCard) -> None:
         """For a detector that takes whole pictures only, every look is a full scan."""
+        spec = card.preprocessing
+        # On their side, animals and cars look like people, so only a model with a second look is shown turned views.
+        self._turns_views = card.second_look and spec.takes_regions and not spec.fixed_size_px
         self.scales = Scales(scene.size_px, scene.smallest_person_px, spec)
         self.passes = Passes(spec, scene.size_px) if spec.fixed_size_px else None
         if self.passes:
@@ -60,7 +63,10 @@ class Planner:
         self._size_px, self._motion, self._background = scene.size_px, motion, background
         self._takes_regions, self._canvas_px = spec.takes_regions, spec.fixed_size_px
         self._search = MovementSearch(scene, self.scales, self.passes)
-        self._scans, self._cadence = Scans(scene, motion, self.scales, self.passes), Cadence()
+        self._scans, self._cadence = (
+            Scans(scene, motion, self.scales, self.passes, turns_views=self._turns_views),
+            Cadence(),
+        )
         self._scanned_s, self._was_sudden = -math.inf, False
 
     def plan(
@@ -107,8 +113,8 @@ class Planner:
             parts = None if whole else self._scans.changed_parts(frame, scans[0], expected, regions)
             if parts is not None:
                 regions, scans = regions + parts, scans[1:]
-        lying = ~resting & (expected[:, 2] - expected[:, 0] > LYING_ASPECT * (expected[:, 3] - expected[:, 1]))
-        if not self.passes and lying.any():
+        if self._turns_views:
+            lying = expected[:, 2] - expected[:, 0] > LYING_ASPECT * (expected[:, 3] - expected[:, 1])
             regions += [turned for region in self._around(people, lying) for turned in region.on_its_sides]
         if len(moved) and self._search.can_afford(alone=False):
             regions += self._search.regions(moved, time_s, regions + scans[:1])

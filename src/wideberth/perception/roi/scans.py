@@ -20,14 +20,17 @@ MAX_CHANGES = 40
 
 
 class Scans:
-    def __init__(self, scene: Scene, motion: MotionDetector, scales: Scales, passes: Passes | None) -> None:
+    def __init__(
+        self, scene: Scene, motion: MotionDetector, scales: Scales, passes: Passes | None, *, turns_views: bool
+    ) -> None:
         self._size_px, self._ruled_xyxy = scene.size_px, scene.ruled_xyxy()
         self._motion, self._scales, self._passes = motion, scales, passes
         self._finest_s, self._finest_wait_s = -math.inf, FINEST_AFTER_S / 2
         ground = around_area(self._ruled_xyxy, scales.native, scene.size_px)
         is_large = scales.finest < 0.8 * scales.native
         self._tiles = (passes.tiles if passes else tiles)(ground) if is_large else []
-        self._tiles_seen, self._may_have_lain_down = 0, True
+        self._tiles_seen = 0
+        self._turns_views, self._may_have_lain_down = turns_views, True
 
     def whole(self, scale: float) -> Region:
         return Region((0, 0, *self._size_px), scale)
@@ -47,7 +50,7 @@ class Scans:
         elif may_be_near and scale * self._size_px[1] > 1.3 * LARGEST_FOUND_PX:
             scans.append(self.whole(self._scales.coarse))
         self._may_have_lain_down |= stirred
-        if is_finest and self._may_have_lain_down and not self._passes:
+        if is_finest and self._may_have_lain_down and self._turns_views:
             self._may_have_lain_down = False
             scans += self.whole(self._scales.coarse).on_its_sides
         # Whoever comes later stands out from the background, so only the first round of tiles is in a hurry.
