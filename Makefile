@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Many tests mostly wait for a server or a stream, so more run at once than there are cores.
 JOBS ?= 4
+# Modules are compiled when they are first imported. Some machines forbid keeping that, and each process would repeat it.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable
 
 .PHONY: demo test quick lint bench dev lock
