@@ -8,6 +8,7 @@ each camera, without it.
 import argparse
 import json
 import pickle
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, astuple, dataclass, field, replace
 from pathlib import Path
 
@@ -69,7 +70,8 @@ class Record:
     growth: float = 0.0
 
 
-def record(trial: Trial, detector: Detector) -> Record:
+def record(trial: Trial) -> Record:
+    detector = Detector.load()
     kept, is_labelled = Record(trial.source), trial.source in LABELLED
     truth = np.loadtxt(trial.path.parent / "gt.txt", delimiter=",") if is_labelled else np.zeros((0, 10))
     truth[:, 4:6] += truth[:, 2:4]
@@ -200,9 +202,10 @@ def main() -> None:
         if step == "record":
             # Dark, grey and small copies stand in for the cameras that the labelled sequences lack.
             changes = ({}, {"mirror": True, "gain": 0.2, "scale": 0.45})
-            trials, detector = [labelled(n, **c) for n in LABELLED for c in changes] + deserted(), Detector.load()
+            trials = [labelled(name, **change) for name in LABELLED for change in changes] + deserted()
             RECORDS.parent.mkdir(exist_ok=True)
-            RECORDS.write_bytes(pickle.dumps([vars(record(trial, detector)) for trial in trials]))
+            with ProcessPoolExecutor() as pool:
+                RECORDS.write_bytes(pickle.dumps([vars(it) for it in pool.map(record, trials)]))
             continue
         records, card = read_records(), Detector.load().card
         fitted, card.calibration = fit(records), fit_scores(records)

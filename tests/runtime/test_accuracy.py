@@ -92,7 +92,14 @@ def test_people_alarm_in_the_dark_and_in_infrared(shared, clip, by_s):
 
 
 @pytest.mark.parametrize(
-    ("clip", "downs"), [("falls/ur-01", 1), ("falls/ur-12", 1), ("falls/gmdcsa-s1-15", 1), ("no-falls/gmdcsa-s1-16", 0)]
+    ("clip", "downs"),
+    [
+        ("falls/ur-01", 1),
+        ("falls/ur-12", 1),
+        ("falls/gmdcsa-s1-15", 1),
+        ("falls/gmdcsa-s4-02", 1),
+        ("no-falls/gmdcsa-s1-16", 0),
+    ],
 )
 def test_a_fall_is_a_person_down_and_sitting_is_not(shared, clip, downs):
     results = list(Trial(VIDEO / f"{clip}.mp4", "falls").results(wideberth.Detector.load()))

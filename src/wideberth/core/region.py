@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 
 from wideberth.core.track import Box
 
+ON_END_TURNS = (1, 3)
+"""The networks know people far better upright than lying, and a head may be at either end."""
+
 
 @dataclass(frozen=True, slots=True)
 class Region:
@@ -15,8 +18,7 @@ class Region:
 
     @property
     def on_its_sides(self) -> list[Region]:
-        """The detector knows people far better upright than lying, and a head may be at either end."""
-        return [replace(self, quarter_turns=turns) for turns in (1, 3)]
+        return [replace(self, quarter_turns=turns) for turns in ON_END_TURNS]
 
     @property
     def input_area_px(self) -> float:

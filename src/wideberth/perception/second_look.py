@@ -7,11 +7,14 @@ when it matters whether the small one is right.
 import json
 import threading
 from functools import cache
+from statistics import fmean
 
 import cv2
 import numpy as np
 
-from wideberth.core.frame import Frame
+from wideberth.core.frame import Frame, rotate
+from wideberth.core.region import ON_END_TURNS
+from wideberth.core.track import LYING_ASPECT
 from wideberth.core.verdict import CROP_PX, CROP_SHARE, Verdict
 from wideberth.perception.detect.detector import BUNDLED
 from wideberth.perception.detect.engines import OnnxRuntime
@@ -29,7 +32,15 @@ class SecondLook:
         self._weights, self._biases = np.array(answers["weights"], np.float32), np.array(answers["biases"])
 
     def judge(self, frame: Frame, xyxy: np.ndarray) -> Verdict:
-        return Verdict(*self._small.run(square_around(frame, xyxy)[None])[1][0].tolist())
+        """Real people who lie are rare in its training, so whether a wide box holds anyone is asked with it on end."""
+        crop = square_around(frame, xyxy)
+        verdict = self._verdict(crop)
+        if xyxy[2] - xyxy[0] <= LYING_ASPECT * (xyxy[3] - xyxy[1]):
+            return verdict
+        return verdict._replace(person=fmean(self._verdict(rotate(crop, turns)).person for turns in ON_END_TURNS))
+
+    def _verdict(self, crop: np.ndarray) -> Verdict:
+        return Verdict(*self._small.run(crop[None])[1][0].tolist())
 
     def opinion(self, frame: Frame, xyxy: np.ndarray) -> Verdict:
         """The large network's."""
