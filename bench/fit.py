@@ -70,8 +70,8 @@ class Record:
     growth: float = 0.0
 
 
-def record(trial: Trial) -> Record:
-    detector = Detector.load()
+def record(trial: Trial, detector: Detector | None = None) -> Record:
+    detector = detector or Detector.load()
     kept, is_labelled = Record(trial.source), trial.source in LABELLED
     truth = np.loadtxt(trial.path.parent / "gt.txt", delimiter=",") if is_labelled else np.zeros((0, 10))
     truth[:, 4:6] += truth[:, 2:4]

@@ -167,9 +167,13 @@ def test_any_box_gives_a_whole_square(xyxy):
     assert square_around(Frame.from_pixels(1, 0, paint([xyxy])), np.array(xyxy, float)).shape == (112, 112, 4)
 
 
-@pytest.mark.parametrize(("second_look", "kinds"), [(True, ["intrusion", "person_down"]), (False, [])])
-def test_turned_views_find_someone_who_lay_there_from_the_start(judge, second_look, kinds):
+@pytest.mark.parametrize(
+    ("second_look", "from_s", "kinds"), [(True, 3, ["intrusion", "person_down"]), (True, 0, []), (False, 3, [])]
+)
+def test_turned_views_find_someone_who_has_come_to_lie_but_no_coat_that_was_always_there(
+    judge, second_look, from_s, kinds
+):
     judge.lying = 5.0
     pipeline = Pipeline(YARD, model=red_box_detector(upright_only=True, second_look=second_look))
-    results = [pipeline.process(paint([(400, 450, 680, 540)]), i / 5) for i in range(40)]
-    assert [event.kind for result in results for event in result.events] == kinds
+    pictures = (paint([(400, 450, 680, 540)] * (i / 5 >= from_s), colour=DARK_RED) for i in range(60))
+    assert [event.kind for i, rgb in enumerate(pictures) for event in pipeline.process(rgb, i / 5).events] == kinds

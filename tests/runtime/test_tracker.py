@@ -99,3 +99,10 @@ def test_a_magnified_torso_is_no_second_person_but_someone_beyond_is():
     assert part_shares(np.array([near, torso, beyond], float), np.ones(3, bool)).tolist() == [0, 1, 0]
     stage = Stage()
     assert len(stage.play(lambda t: [near] + [torso] * (t > 1), 4)) == 1
+
+
+def test_a_weak_box_elsewhere_does_not_pull_a_track_away():
+    tracker, here, chair = Tracker(SIZE), (400, 400, 560, 520), (550, 390, 660, 510)
+    for time_s, box, score in [(0, here, 0.8), (0.1, here, 0.8), (0.4, chair, 0.18)]:
+        tracker.update(Detections(np.array([box], float), np.array([score]), np.zeros(1, int)), time_s)
+    assert [track.xyxy for track in tracker.tracks(0.4)] == [pytest.approx(here, abs=2)]

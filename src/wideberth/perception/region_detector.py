@@ -91,5 +91,5 @@ class RegionDetector:
             found, cut = self._detect(frame, [scan], MAX_IOU)
             # A coarser scan is only for those who are too large for the usual one.
             too_large = longest_sides(found.xyxy) * max(working, scans[0].scale) > LARGEST_FOUND_PX
-            everything += found[~cut & (too_large | (scan.scale >= working or scan.quarter_turns > 0))]
+            everything += found[~cut & (too_large | (scan.scale >= working))]
         return self._detector.merge(everything) if scans[1:] else everything

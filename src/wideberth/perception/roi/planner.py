@@ -14,7 +14,7 @@ from wideberth.core.card import ModelCard
 from wideberth.core.frame import Frame
 from wideberth.core.region import Region
 from wideberth.core.track import LYING_ASPECT
-from wideberth.geometry.boxes import areas, grown, intersections
+from wideberth.geometry.boxes import areas, grown, intersections, longest_sides
 from wideberth.perception.roi.background import Background
 from wideberth.perception.roi.cadence import Cadence, Pace
 from wideberth.perception.roi.motion import MotionDetector
@@ -34,6 +34,7 @@ SCAN_AT_LEAST_EVERY_S = 1.0
 REST_S = 0.125
 """After a look at someone who is steady, which spares them the hurried looks that others need."""
 BESIDE_HEIGHTS = 0.1
+LEAST_RESTED_PX, MAX_RESTED = 48, 2
 CROWD_PX = 200_000
 SUDDEN_SHARE = 0.5
 
@@ -63,10 +64,7 @@ class Planner:
         self._size_px, self._motion, self._background = scene.size_px, motion, background
         self._takes_regions, self._canvas_px = spec.takes_regions, spec.fixed_size_px
         self._search = MovementSearch(scene, self.scales, self.passes)
-        self._scans, self._cadence = (
-            Scans(scene, motion, self.scales, self.passes, turns_views=self._turns_views),
-            Cadence(),
-        )
+        self._scans, self._cadence = Scans(scene, motion, self.scales, self.passes), Cadence()
         self._scanned_s, self._was_sudden = -math.inf, False
 
     def plan(
@@ -114,8 +112,7 @@ class Planner:
             if parts is not None:
                 regions, scans = regions + parts, scans[1:]
         if self._turns_views:
-            lying = expected[:, 2] - expected[:, 0] > LYING_ASPECT * (expected[:, 3] - expected[:, 1])
-            regions += [turned for region in self._around(people, lying) for turned in region.on_its_sides]
+            regions += self._turned(people, due=due)
         if len(moved) and self._search.can_afford(alone=False):
             regions += self._search.regions(moved, time_s, regions + scans[:1])
         left_out = frozenset(() if whole else compress(people.tracklets, resting))
@@ -126,6 +123,22 @@ class Planner:
             return []
         regions = around_people(people.xyxy[chosen], people.errors_px[chosen], self.scales, self._size_px)
         return [fitted(region, self._canvas_px) for region in regions] if self._canvas_px else regions
+
+    def _turned(self, people: Expected, *, due: bool) -> list[Region]:
+        """Views of those who lie, and at a scan, of what else has come to rest and is as wide.
+
+        Never of what was always there: on end, a coat on the grass passes for a person with both networks.
+        """
+        xyxy = people.xyxy[[not it.is_fixture for it in people.tracklets]]
+        xyxy = xyxy[_are_wide(xyxy)]
+        if due:
+            rested = self._motion.rested(
+                self._background.foreground, people.xyxy[[it.is_probable for it in people.tracklets]]
+            )
+            rested = rested[_are_wide(rested) & (longest_sides(rested) >= LEAST_RESTED_PX)]
+            xyxy = np.vstack([xyxy, rested[np.argsort(-areas(rested))[:MAX_RESTED]]])
+        regions = around_people(xyxy, np.zeros((len(xyxy), 2)), self.scales, self._size_px) if len(xyxy) else []
+        return [turned for region in regions for turned in region.on_its_sides]
 
     def _is_scan_cheaper(self, regions: list[Region], expected_xyxy: np.ndarray) -> bool:
         """Than following everyone, as in a crowd or when either takes a pass. It must show them large enough."""
@@ -151,3 +164,7 @@ def _resting(people: Expected, time_s: float, awaited: Collection[int]) -> np.nd
     if resting.any():  # someone who is left out would leave their box to a neighbour's track
         resting &= ~intersections(grown(people.xyxy, BESIDE_HEIGHTS), people.xyxy[~resting]).any(1)
     return resting
+
+
+def _are_wide(xyxy: np.ndarray) -> np.ndarray:
+    return np.asarray(xyxy[:, 2] - xyxy[:, 0] > LYING_ASPECT * (xyxy[:, 3] - xyxy[:, 1]))

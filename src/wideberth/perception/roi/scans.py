@@ -20,9 +20,7 @@ MAX_CHANGES = 40
 
 
 class Scans:
-    def __init__(
-        self, scene: Scene, motion: MotionDetector, scales: Scales, passes: Passes | None, *, turns_views: bool
-    ) -> None:
+    def __init__(self, scene: Scene, motion: MotionDetector, scales: Scales, passes: Passes | None) -> None:
         self._size_px, self._ruled_xyxy = scene.size_px, scene.ruled_xyxy()
         self._motion, self._scales, self._passes = motion, scales, passes
         self._finest_s, self._finest_wait_s = -math.inf, FINEST_AFTER_S / 2
@@ -30,13 +28,12 @@ class Scans:
         is_large = scales.finest < 0.8 * scales.native
         self._tiles = (passes.tiles if passes else tiles)(ground) if is_large else []
         self._tiles_seen = 0
-        self._turns_views, self._may_have_lain_down = turns_views, True
 
     def whole(self, scale: float) -> Region:
         return Region((0, 0, *self._size_px), scale)
 
     def choose(self, time_s: float, *, whole: bool, due: bool, stirred: bool) -> list[Region]:
-        """The rules' ground or the whole picture first, then a coarser level, turned views and far tiles if wanted."""
+        """The rules' ground or the whole picture first, then a coarser level and far tiles if they are wanted."""
         # Someone too tall for the scale is too near to have come without any movement.
         scale, may_be_near = self._scales.working, stirred and (due or not whole)
         if is_finest := time_s >= self._finest_s + self._finest_wait_s:
@@ -49,10 +46,6 @@ class Scans:
             scans = self._passes.pyramid(scans[0])
         elif may_be_near and scale * self._size_px[1] > 1.3 * LARGEST_FOUND_PX:
             scans.append(self.whole(self._scales.coarse))
-        self._may_have_lain_down |= stirred
-        if is_finest and self._may_have_lain_down and self._turns_views:
-            self._may_have_lain_down = False
-            scans += self.whole(self._scales.coarse).on_its_sides
         # Whoever comes later stands out from the background, so only the first round of tiles is in a hurry.
         if self._tiles and due and (is_finest or self._tiles_seen < len(self._tiles)):
             for _ in range(min(self._passes.far_tiles, len(self._tiles)) if self._passes else 1):

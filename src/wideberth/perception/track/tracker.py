@@ -9,7 +9,7 @@ import numpy as np
 from wideberth.core.card import ScoreCalibration
 from wideberth.core.detections import Detections
 from wideberth.core.track import MIN_CONFIDENCE, PERSON, WORKER, Track
-from wideberth.geometry.boxes import grown, intersections, longest_sides, shares_within
+from wideberth.geometry.boxes import grown, intersections, longest_sides, pairwise_iou, shares_within
 from wideberth.geometry.matching import match
 from wideberth.perception.track.appearance import APPEARANCE_SIZE, differences
 from wideberth.perception.track.kalman import BOTTOM, VX, VY, KalmanFilter
@@ -30,6 +30,7 @@ SMALL_PX = 48.0
 AT_REST_SPEED = 0.05
 """Body heights a second."""
 RESHAPED_SHARE, SURE_SCORE = 0.4, 0.55
+WEAK_BOX_IOU = 0.2
 SQUAT_ASPECT = 0.42
 """Width over height. A slimmer box is of a whole person."""
 WORKER_LOG_ODDS, RIDER_LOG_ODDS = 1.5, 0.5
@@ -257,9 +258,10 @@ class Tracker:
         costs += settings.appearance_weight * unlike * (1 - 0.5 * covered)
         # A tentative track must not take a box from a confirmed one that fits about as well.
         costs += np.array([0.0 if it.id else settings.tentative_cost for it in self.tracklets])[:, None]
-        # A weak box is too often part of someone else to bring back a track that has been lost for long.
+        # A weak box is too often a chair, or part of someone else, to move a track far or to bring back a lost one.
         lost = np.array([self.time_s - it.seen_s > settings.sought_s for it in self.tracklets], bool)
-        costs[barred | (lost[:, None] & (found.scores < settings.start_score))] = settings.max_cost
+        astray = lost[:, None] | (pairwise_iou(self.boxes(), found.xyxy) < WEAK_BOX_IOU)
+        costs[barred | (astray & (found.scores < settings.start_score))] = settings.max_cost
         return match(costs, settings.max_cost)
 
     def _reshape(self, found: Detections, barred: np.ndarray, matched: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
