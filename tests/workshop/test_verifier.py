@@ -3,7 +3,7 @@ import torch
 
 from wideberth.core.verdict import QUESTIONS
 from wideberth.workshop.models.base import to_images
-from wideberth.workshop.training import crops, mining
+from wideberth.workshop.training import crops
 from wideberth.workshop.training.checkpoint import load_network
 from wideberth.workshop.training.trainer import train
 
@@ -23,9 +23,3 @@ def test_a_verifier_learns_to_tell_people_from_cones_on_crops_that_are_mined_onc
 
     monkeypatch.delattr(crops, "mine")
     train(recipe.model_copy(update={"steps": 31}), tmp_path)
-
-    # Going on from those weights, a CPU asks them in place of the generalist.
-    monkeypatch.delattr(mining, "Generalist")
-    going_on = recipe.model_copy(update={"start_from": tmp_path / "weights.safetensors"})
-    fresh = crops.FreshCrops(going_on, torch.device("cpu"), 0, 1, 0)
-    assert fresh.examples(*fresh[0])[1][:, len(QUESTIONS) :].any(1).all()

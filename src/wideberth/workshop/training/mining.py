@@ -1,7 +1,5 @@
 """The boxes that a detector really proposes in damaged scenes, as crops, and what the labels say of each."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,7 +9,7 @@ from wideberth.core.verdict import CROP_PX, CROP_SHARE, QUESTIONS
 from wideberth.workshop.data.mosaic import IGNORED
 from wideberth.workshop.models.base import fast_arithmetic, to_images
 from wideberth.workshop.models.overlap import iou, share_within
-from wideberth.workshop.models.verifier import Generalist, Verifier
+from wideberth.workshop.models.verifier import Generalist
 from wideberth.workshop.training.batches import Batches
 from wideberth.workshop.training.checkpoint import load_network
 from wideberth.workshop.training.recipe import Recipe
@@ -31,7 +29,7 @@ class Miner:
             )
         self._detector, card = load_network(recipe.teacher)
         self._detector.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._generalist = _generalist(recipe, device)
+        self._generalist = Generalist(recipe.pretrained).eval().to(device)
         self._person_id = card.classes.index(card.people[0])
         self._class_ids = {name: index for index, name in enumerate(recipe.classes)}
         self._scenes = scenes
@@ -76,7 +74,7 @@ class Miner:
         # It sees the undamaged scene, so that what it teaches is to look through the damage.
         undamaged = squares_around(to_images(clean[owners[::taught_every]]), xyxy[::taught_every])
         with fast_arithmetic(scenes.device):
-            seen = self._generalist(undamaged)
+            seen = self._generalist(undamaged[:, :3])
         return squares_around(scenes[owners], xyxy), answers.flatten(0, 1)[chosen], seen.float()
 
     def _answers(self, boxes: Tensor, targets: Tensor) -> Tensor:
@@ -102,15 +100,6 @@ class Miner:
             known = found & ~has("unsure") & (has(trait) | ~wide | (trait != "lying"))
             answers.append(torch.where(known, has(trait).float(), unknown))
         return torch.stack(answers, 2)
-
-
-def _generalist(recipe: Recipe, device: torch.device) -> Callable[[Tensor], Tensor]:
-    """DINOv2 costs a CPU fifty times what a small network does. So there, one that has learnt from it stands in."""
-    start = load_network(recipe.start_from)[0] if recipe.start_from and device.type == "cpu" else None
-    if isinstance(start, Verifier) and not start.is_large:
-        return lambda crops: start.knowledge(start(crops)[0])
-    generalist = Generalist(recipe.pretrained).eval().to(device)
-    return lambda crops: generalist(crops[:, :3])
 
 
 def squares_around(scenes: Tensor, xyxy: Tensor) -> Tensor:
