@@ -116,7 +116,7 @@ class Planner:
         if len(moved) and self._search.can_afford(alone=False):
             regions += self._search.regions(moved, time_s, regions + scans[:1])
         left_out = frozenset(() if whole else compress(people.tracklets, resting))
-        return Look(regions, expected, scans, due or whole, left_out) if regions or scans or due or left_out else None
+        return Look(regions, expected, scans, due or whole, left_out) if regions or scans or due else None
 
     def _around(self, people: Expected, chosen: np.ndarray) -> list[Region]:
         if not chosen.any():

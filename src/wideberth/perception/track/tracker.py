@@ -257,10 +257,11 @@ class Tracker:
         unlike = np.maximum(differences(known, cues.appearances) - settings.usual_difference, 0)
         costs += settings.appearance_weight * unlike * (1 - 0.5 * covered)
         # A tentative track must not take a box from a confirmed one that fits about as well.
-        costs += np.array([0.0 if it.id else settings.tentative_cost for it in self.tracklets])[:, None]
-        # A weak box is too often a chair, or part of someone else, to move a track far or to bring back a lost one.
+        confirmed = np.array([it.id > 0 for it in self.tracklets], bool)
+        costs += settings.tentative_cost * ~confirmed[:, None]
+        # A weak box is too often a chair or someone else's limb to move a known person far, or to bring back the lost.
         lost = np.array([self.time_s - it.seen_s > settings.sought_s for it in self.tracklets], bool)
-        astray = lost[:, None] | (pairwise_iou(self.boxes(), found.xyxy) < WEAK_BOX_IOU)
+        astray = lost[:, None] | (confirmed[:, None] & (pairwise_iou(self.boxes(), found.xyxy) < WEAK_BOX_IOU))
         costs[barred | (astray & (found.scores < settings.start_score))] = settings.max_cost
         return match(costs, settings.max_cost)
 
