@@ -1,4 +1,4 @@
-"""Step 2 without a GPU, by rules and the bundled detector. The bundled models were trained on these labels."""
+"""Step 2 without a GPU, by rules and the bundled detector."""
 
 import sys
 

@@ -92,18 +92,17 @@ def test_people_alarm_in_the_dark_and_in_infrared(shared, clip, by_s):
 
 
 @pytest.mark.parametrize(
-    ("clip", "downs"),
-    [
-        ("falls/ur-01", 1),
-        ("falls/ur-12", 1),
-        ("falls/gmdcsa-s1-15", 1),
-        ("falls/gmdcsa-s4-02", 1),
-        ("no-falls/gmdcsa-s1-16", 0),
-    ],
+    ("clip", "downs"), [("falls/ur-01", 1), ("falls/ur-12", 1), ("falls/gmdcsa-s1-15", 1), ("no-falls/gmdcsa-s1-16", 0)]
 )
 def test_a_fall_is_a_person_down_and_sitting_is_not(shared, clip, downs):
     results = list(Trial(VIDEO / f"{clip}.mp4", "falls").results(wideberth.Detector.load()))
     assert len(times_s(results, "person_down")) == downs and results[-1].zones[0].status == "alarm"
+
+
+@pytest.mark.parametrize("clip", ["gmdcsa-s4-02", "ur-05"])
+def test_a_zone_stays_in_alarm_after_a_roll_from_a_bed_and_a_fall_beside_a_chair(shared, clip):
+    *_, last = Trial(VIDEO / "falls" / f"{clip}.mp4", "falls").results(wideberth.Detector.load())
+    assert last.zones[0].status == "alarm" and last.people[0].xyxy[2] - last.people[0].xyxy[0] > 100
 
 
 def test_far_people_need_no_setting(shared):

@@ -48,6 +48,9 @@ class RegionDetector:
 
     def _look(self, frame: Frame, look: Look) -> Detections:
         people = self._in_regions(frame, look) if look.regions else Detections.empty()
+        if look.turned:  # in a pass of their own, so that they move nobody else in the mosaic
+            found, cut = self._detect(frame, look.turned, FOLLOWED_IOU)
+            people = self._detector.merge(people + found[~cut], FOLLOWED_IOU)
         if look.scans and len(scanned := self._scan(frame, look.scans)):
             if self._planner.passes:
                 scanned = scanned[~self._planner.passes.are_shown(scanned.xyxy, look.regions)]

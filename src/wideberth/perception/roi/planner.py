@@ -49,6 +49,7 @@ class Look:
     """Whether everyone on the rules' ground has now been looked for."""
     resting: frozenset[Tracklet] = frozenset()
     """Those whom it leaves out."""
+    turned: list[Region] = field(default_factory=list)
 
 
 class Planner:
@@ -111,12 +112,11 @@ class Planner:
             parts = None if whole else self._scans.changed_parts(frame, scans[0], expected, regions)
             if parts is not None:
                 regions, scans = regions + parts, scans[1:]
-        if self._turns_views:
-            regions += self._turned(people, due=due)
         if len(moved) and self._search.can_afford(alone=False):
             regions += self._search.regions(moved, time_s, regions + scans[:1])
         left_out = frozenset(() if whole else compress(people.tracklets, resting))
-        return Look(regions, expected, scans, due or whole, left_out) if regions or scans or due else None
+        turned = self._turned(people, due=due) if self._turns_views else []
+        return Look(regions, expected, scans, due or whole, left_out, turned) if regions or scans or due else None
 
     def _around(self, people: Expected, chosen: np.ndarray) -> list[Region]:
         if not chosen.any():
