@@ -86,6 +86,11 @@ def test_look_alikes_raise_no_alarm(shared):
     }
 
 
+def test_a_headlights_glare_is_nobody_lying_down(shared):
+    trial = Trial(VIDEO / "nobody" / "aspi-castronno-night.mp4", "nobody", mirror=True)
+    assert times_s(trial.results(wideberth.Detector.load())) == []
+
+
 @pytest.mark.parametrize(("clip", "by_s"), [("dark-yard", 1), ("infrared-driveway", 20)])
 def test_people_alarm_in_the_dark_and_in_infrared(shared, clip, by_s):
     assert times_s(Trial(VIDEO / "hard" / f"{clip}.mp4", "hard").results(wideberth.Detector.load()))[0] <= by_s

@@ -14,7 +14,7 @@ from wideberth.core.card import ModelCard
 from wideberth.core.frame import Frame
 from wideberth.core.region import Region
 from wideberth.core.track import LYING_ASPECT
-from wideberth.geometry.boxes import areas, grown, intersections, longest_sides
+from wideberth.geometry.boxes import areas, grown, intersections, longest_sides, pairwise_iou
 from wideberth.perception.roi.background import Background
 from wideberth.perception.roi.cadence import Cadence, Pace
 from wideberth.perception.roi.motion import MotionDetector
@@ -35,6 +35,8 @@ REST_S = 0.125
 """After a look at someone who is steady, which spares them the hurried looks that others need."""
 BESIDE_HEIGHTS = 0.1
 LEAST_RESTED_PX, MAX_RESTED = 48, 2
+RESTED_IOU = 0.8
+"""Between two scans. What is far away and evenly lit hardly changes from one look to the next."""
 CROWD_PX = 200_000
 SUDDEN_SHARE = 0.5
 
@@ -67,6 +69,7 @@ class Planner:
         self._search = MovementSearch(scene, self.scales, self.passes)
         self._scans, self._cadence = Scans(scene, motion, self.scales, self.passes), Cadence()
         self._scanned_s, self._was_sudden = -math.inf, False
+        self._still_xyxy = np.zeros((0, 4))
 
     def plan(
         self, frame: Frame, expect: Callable[[float], Expected], pace: Pace, awaited: Collection[int]
@@ -127,15 +130,15 @@ class Planner:
     def _turned(self, people: Expected, *, due: bool) -> list[Region]:
         """Views of those who lie, and at a scan, of what else has come to rest and is as wide.
 
-        Never of what was always there: on end, a coat on the grass passes for a person with both networks.
+        On end, a coat that was always there passes for a person with both networks, and so does a headlight's glare.
         """
-        xyxy = people.xyxy[[not it.is_fixture for it in people.tracklets]]
-        xyxy = xyxy[_are_wide(xyxy)]
+        may_lie = [not it.is_fixture and (it.is_probable or not it.has_moved) for it in people.tracklets]
+        xyxy = people.xyxy[may_lie][_are_wide(people.xyxy[may_lie])]
         if due:
-            rested = self._motion.rested(
-                self._background.foreground, people.xyxy[[it.is_probable for it in people.tracklets]]
-            )
-            rested = rested[_are_wide(rested) & (longest_sides(rested) >= LEAST_RESTED_PX)]
+            known = people.xyxy[[it.is_probable for it in people.tracklets]]
+            still = self._motion.rested(self._background.foreground, known)
+            still = still[_are_wide(still) & (longest_sides(still) >= LEAST_RESTED_PX)]
+            rested, self._still_xyxy = still[(pairwise_iou(still, self._still_xyxy) > RESTED_IOU).any(1)], still
             xyxy = np.vstack([xyxy, rested[np.argsort(-areas(rested))[:MAX_RESTED]]])
         regions = around_people(xyxy, np.zeros((len(xyxy), 2)), self.scales, self._size_px) if len(xyxy) else []
         return [turned for region in regions for turned in region.on_its_sides]
