@@ -75,7 +75,8 @@ def test_add_an_rtsp_camera_draw_a_zone_see_the_alarm_play_its_clip_and_acknowle
     video = page.locator("video")
     wait_for(lambda: video.evaluate("(v) => v.getVideoPlaybackQuality().totalVideoFrames > 1 && !v.paused"), "playback")
     assert video.evaluate("(v) => [v.videoWidth, v.error]") == [320, None]
-    button(page, "Acknowledge").click()
+    # On a slow machine a second entrant comes before the feed ends, and the button then counts them.
+    page.get_by_role("button", name=re.compile(r"^Acknowledge( \d+)?$")).first.click()
     expect(page.get_by_role("button", name="Someone entered pit").last).to_contain_text("seen")
     assert running.api.read(f"/api/incidents/{incident['id']}")["verdict"] == "seen"
     page.get_by_label("Show").select_option("events")
