@@ -146,7 +146,7 @@ def main(names: list[str]) -> None:
             entry.mark_unboxed_riders(name)
         if not name.startswith(UNSEEN):
             with torch.autocast(DEVICE, torch.float16, enabled=DEVICE == "cuda"):
-                incomplete = [] if name.startswith(COMPLETE) else entries
+                incomplete = [] if name == COMPLETE else entries
                 for entry, found in detections(detr, incomplete, 800 if name in TRAFFIC else 608):
                     fill_in(entry, found, name)
                 people = [(e, box) for e in entries for box in e.boxes if box.label == "person" and not box.ignored]

@@ -80,7 +80,7 @@ def write_listing(entries: list[Entry], path: Path) -> None:
 
 def write_labelled(entries: list[Entry], name: str) -> None:
     write_listing(entries, OUT / f"{name}.json")
-    if name.startswith(COMPLETE):  # listed again, to be drawn more often
+    if name == COMPLETE:  # listed again, to be drawn more often
         write_listing([entry for entry in entries if len(entry.xyxy("lying", "rider"))], OUT / f"rare-{name}.json")
 
 

@@ -13,6 +13,11 @@ def longest_sides(xyxy: np.ndarray) -> np.ndarray:
     return np.maximum(xyxy[:, 2] - xyxy[:, 0], xyxy[:, 3] - xyxy[:, 1])
 
 
+def are_wider(xyxy: np.ndarray, aspect: float) -> np.ndarray:
+    """Whether each box's width is over this many times its height."""
+    return np.asarray(xyxy[:, 2] - xyxy[:, 0] > aspect * (xyxy[:, 3] - xyxy[:, 1]))
+
+
 def grown(xyxy: np.ndarray, share: float) -> np.ndarray:
     """On every side, by this share of the longest."""
     return np.asarray(xyxy + longest_sides(xyxy)[:, None] * (-share, -share, share, share))

@@ -16,6 +16,7 @@ from wideberth.core.frame import Frame, rotate
 from wideberth.core.region import ON_END_TURNS
 from wideberth.core.track import LYING_ASPECT
 from wideberth.core.verdict import CROP_PX, CROP_SHARE, Verdict
+from wideberth.geometry.boxes import are_wider
 from wideberth.perception.detect.detector import BUNDLED
 from wideberth.perception.detect.engines import OnnxRuntime
 
@@ -35,7 +36,7 @@ class SecondLook:
         """Real people who lie are rare in its training, so whether a wide box holds anyone is asked with it on end."""
         crop = square_around(frame, xyxy)
         verdict = self._verdict(crop)
-        if xyxy[2] - xyxy[0] <= LYING_ASPECT * (xyxy[3] - xyxy[1]):
+        if not are_wider(xyxy[None], LYING_ASPECT).item():
             return verdict
         return verdict._replace(person=fmean(self._verdict(rotate(crop, turns)).person for turns in ON_END_TURNS))
 

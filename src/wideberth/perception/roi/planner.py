@@ -14,7 +14,7 @@ from wideberth.core.card import ModelCard
 from wideberth.core.frame import Frame
 from wideberth.core.region import Region
 from wideberth.core.track import LYING_ASPECT
-from wideberth.geometry.boxes import areas, grown, intersections, longest_sides, pairwise_iou
+from wideberth.geometry.boxes import are_wider, areas, grown, intersections, longest_sides, pairwise_iou
 from wideberth.perception.roi.background import Background
 from wideberth.perception.roi.cadence import Cadence, Pace
 from wideberth.perception.roi.motion import MotionDetector
@@ -117,9 +117,11 @@ class Planner:
                 regions, scans = regions + parts, scans[1:]
         if len(moved) and self._search.can_afford(alone=False):
             regions += self._search.regions(moved, time_s, regions + scans[:1])
+        if not (regions or scans or due):
+            return None
         left_out = frozenset(() if whole else compress(people.tracklets, resting))
         turned = self._turned(people, due=due) if self._turns_views else []
-        return Look(regions, expected, scans, due or whole, left_out, turned) if regions or scans or due else None
+        return Look(regions, expected, scans, due or whole, left_out, turned)
 
     def _around(self, people: Expected, chosen: np.ndarray) -> list[Region]:
         if not chosen.any():
@@ -133,11 +135,11 @@ class Planner:
         On end, a coat that was always there passes for a person with both networks, and so does a headlight's glare.
         """
         may_lie = [not it.is_fixture and (it.is_probable or not it.has_moved) for it in people.tracklets]
-        xyxy = people.xyxy[may_lie][_are_wide(people.xyxy[may_lie])]
+        xyxy = people.xyxy[may_lie][are_wider(people.xyxy[may_lie], LYING_ASPECT)]
         if due:
             known = people.xyxy[[it.is_probable for it in people.tracklets]]
             still = self._motion.rested(self._background.foreground, known)
-            still = still[_are_wide(still) & (longest_sides(still) >= LEAST_RESTED_PX)]
+            still = still[are_wider(still, LYING_ASPECT) & (longest_sides(still) >= LEAST_RESTED_PX)]
             rested, self._still_xyxy = still[(pairwise_iou(still, self._still_xyxy) > RESTED_IOU).any(1)], still
             xyxy = np.vstack([xyxy, rested[np.argsort(-areas(rested))[:MAX_RESTED]]])
         regions = around_people(xyxy, np.zeros((len(xyxy), 2)), self.scales, self._size_px) if len(xyxy) else []
@@ -167,7 +169,3 @@ def _resting(people: Expected, time_s: float, awaited: Collection[int]) -> np.nd
     if resting.any():  # someone who is left out would leave their box to a neighbour's track
         resting &= ~intersections(grown(people.xyxy, BESIDE_HEIGHTS), people.xyxy[~resting]).any(1)
     return resting
-
-
-def _are_wide(xyxy: np.ndarray) -> np.ndarray:
-    return np.asarray(xyxy[:, 2] - xyxy[:, 0] > LYING_ASPECT * (xyxy[:, 3] - xyxy[:, 1]))

@@ -9,7 +9,7 @@ import numpy as np
 from wideberth.core.card import ScoreCalibration
 from wideberth.core.detections import Detections
 from wideberth.core.track import MIN_CONFIDENCE, PERSON, WORKER, Track
-from wideberth.geometry.boxes import grown, intersections, longest_sides, pairwise_iou, shares_within
+from wideberth.geometry.boxes import are_wider, grown, intersections, longest_sides, pairwise_iou, shares_within
 from wideberth.geometry.matching import match
 from wideberth.perception.track.appearance import APPEARANCE_SIZE, differences
 from wideberth.perception.track.kalman import BOTTOM, VX, VY, KalmanFilter
@@ -29,7 +29,7 @@ only scans and movement keep it."""
 SMALL_PX = 48.0
 AT_REST_SPEED = 0.05
 """Body heights a second."""
-RESHAPED_SHARE, SURE_SCORE = 0.4, 0.55
+RESHAPED_SHARE, WIDE_ASPECT, SURE_SCORE = 0.4, 0.8, 0.55
 WEAK_BOX_IOU = 0.2
 SQUAT_ASPECT = 0.42
 """Width over height. A slimmer box is of a whole person."""
@@ -279,7 +279,9 @@ class Tracker:
         alone = (found.scores > SURE_SCORE) & (
             (intersections(grown(found.xyxy, 0.1), last_xyxy) > 0) @ known.astype(int) == 1
         )
-        alike &= _is_wide(last_xyxy)[:, None] | _is_wide(found.xyxy) | (alone & known[:, None])
+        alike &= (
+            are_wider(last_xyxy, WIDE_ASPECT)[:, None] | are_wider(found.xyxy, WIDE_ASPECT) | (alone & known[:, None])
+        )
         rows, columns = match(1 - shared * (lost[:, None] & alike & ~barred), 1 - RESHAPED_SHARE)
         self._filter.reset(rows, found.xyxy[columns])
         return rows, columns
@@ -301,7 +303,7 @@ class Tracker:
         noise = np.repeat(noisiness[:, None], 4, axis=1)
         # Shorter from below, with the head where it should be: something hides the feet.
         feet_hidden = (risen > settings.hidden_feet_share) & (risen > 2 * np.abs(sunk))
-        feet_hidden &= xyxy[:, 2] - xyxy[:, 0] > SQUAT_ASPECT * (xyxy[:, 3] - xyxy[:, 1])
+        feet_hidden &= are_wider(xyxy, SQUAT_ASPECT)
         for index, (row, hidden) in enumerate(zip(rows.tolist(), feet_hidden.tolist(), strict=True)):
             if self.tracklets[row].doubts_feet(self.time_s, hidden):
                 noise[index, BOTTOM] *= UNBELIEVED_NOISE
@@ -336,7 +338,3 @@ def _covered_shares(xyxy: np.ndarray, covering: np.ndarray) -> np.ndarray:
     shares = shares_within(xyxy, xyxy) * covering
     np.fill_diagonal(shares, 0)
     return np.asarray(shares.max(1))
-
-
-def _is_wide(xyxy: np.ndarray) -> np.ndarray:
-    return np.asarray(xyxy[:, 2] - xyxy[:, 0] > 0.8 * (xyxy[:, 3] - xyxy[:, 1]))
