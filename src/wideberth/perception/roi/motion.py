@@ -15,7 +15,7 @@ FAINT_SHARE, MIN_FAINT_CHANGE = 0.035, 2
 """In any one colour. The detector finds nobody who differs less from the ground."""
 DRIFT_PX = 21
 STIRRED_S = 1.0
-RESTED_SHARE = 0.05
+STILL_SHARE = 0.05
 MIN_AREA_PX = 3
 _JOIN = np.ones((5, 3), np.uint8)
 
@@ -50,10 +50,10 @@ class MotionDetector:
         changed = self.moving.copy() if also is None else self.moving | also
         return self._boxes(self.thumbnail.without(changed, explained_xyxy))
 
-    def rested(self, foreground: np.ndarray, explained_xyxy: np.ndarray) -> np.ndarray:
+    def still(self, foreground: np.ndarray, explained_xyxy: np.ndarray) -> np.ndarray:
         """Boxes around what stands out from the background, and hardly moves."""
         boxes = self._boxes(self.thumbnail.without(foreground.copy(), explained_xyxy))
-        return boxes[[cv2.mean(self.moving[part])[0] < RESTED_SHARE for part in self.thumbnail.parts(boxes)]]
+        return boxes[[cv2.mean(self.moving[part])[0] < STILL_SHARE for part in self.thumbnail.parts(boxes)]]
 
     def faint_change(self, frame: Frame, people_xyxy: np.ndarray) -> np.ndarray | None:
         """Boxes around all that differs at all from the last call, but for these people. None at the first."""

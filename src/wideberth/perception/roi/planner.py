@@ -13,8 +13,7 @@ import numpy as np
 from wideberth.core.card import ModelCard
 from wideberth.core.frame import Frame
 from wideberth.core.region import Region
-from wideberth.core.track import LYING_ASPECT
-from wideberth.geometry.boxes import are_wider, areas, grown, intersections, longest_sides, pairwise_iou
+from wideberth.geometry.boxes import areas, grown, intersections
 from wideberth.perception.roi.background import Background
 from wideberth.perception.roi.cadence import Cadence, Pace
 from wideberth.perception.roi.motion import MotionDetector
@@ -23,6 +22,7 @@ from wideberth.perception.roi.regions import around_people, fitted, input_area_p
 from wideberth.perception.roi.scales import Scales
 from wideberth.perception.roi.scans import Scans
 from wideberth.perception.roi.search import MAX_REGIONS, MovementSearch
+from wideberth.perception.roi.turned_views import TurnedViews
 from wideberth.perception.track.tracker import Expected
 from wideberth.perception.track.tracklet import Tracklet
 from wideberth.site.scene import Scene
@@ -34,9 +34,6 @@ SCAN_AT_LEAST_EVERY_S = 1.0
 REST_S = 0.125
 """After a look at someone who is steady, which spares them the hurried looks that others need."""
 BESIDE_HEIGHTS = 0.1
-LEAST_RESTED_PX, MAX_RESTED = 48, 2
-RESTED_IOU = 0.8
-"""Between two scans. What is far away and evenly lit hardly changes from one look to the next."""
 CROWD_PX = 200_000
 SUDDEN_SHARE = 0.5
 
@@ -58,8 +55,6 @@ class Planner:
     def __init__(self, scene: Scene, motion: MotionDetector, background: Background, card: ModelCard) -> None:
         """For a detector that takes whole pictures only, every look is a full scan."""
         spec = card.preprocessing
-        # On their side, animals and cars look like people, so only a model with a second look is shown turned views.
-        self._turns_views = card.second_look and spec.takes_regions and not spec.fixed_size_px
         self.scales = Scales(scene.size_px, scene.smallest_person_px, spec)
         self.passes = Passes(spec, scene.size_px) if spec.fixed_size_px else None
         if self.passes:
@@ -69,7 +64,9 @@ class Planner:
         self._search = MovementSearch(scene, self.scales, self.passes)
         self._scans, self._cadence = Scans(scene, motion, self.scales, self.passes), Cadence()
         self._scanned_s, self._was_sudden = -math.inf, False
-        self._still_xyxy = np.zeros((0, 4))
+        # On their side, animals and cars look like people, so only a model with a second look is shown turned views.
+        turns = card.second_look and not spec.fixed_size_px
+        self._turned_views = TurnedViews(scene.size_px, motion, background, self.scales) if turns else None
 
     def plan(
         self, frame: Frame, expect: Callable[[float], Expected], pace: Pace, awaited: Collection[int]
@@ -120,7 +117,7 @@ class Planner:
         if not (regions or scans or due):
             return None
         left_out = frozenset(() if whole else compress(people.tracklets, resting))
-        turned = self._turned(people, due=due) if self._turns_views else []
+        turned = self._turned_views.regions(people, is_scan=due) if self._turned_views else []
         return Look(regions, expected, scans, due or whole, left_out, turned)
 
     def _around(self, people: Expected, chosen: np.ndarray) -> list[Region]:
@@ -128,22 +125,6 @@ class Planner:
             return []
         regions = around_people(people.xyxy[chosen], people.errors_px[chosen], self.scales, self._size_px)
         return [fitted(region, self._canvas_px) for region in regions] if self._canvas_px else regions
-
-    def _turned(self, people: Expected, *, due: bool) -> list[Region]:
-        """Views of those who lie, and at a scan, of what else has come to rest and is as wide.
-
-        On end, a coat that was always there passes for a person with both networks, and so does a headlight's glare.
-        """
-        may_lie = [not it.is_fixture and (it.is_probable or not it.has_moved) for it in people.tracklets]
-        xyxy = people.xyxy[may_lie][are_wider(people.xyxy[may_lie], LYING_ASPECT)]
-        if due:
-            known = people.xyxy[[it.is_probable for it in people.tracklets]]
-            still = self._motion.rested(self._background.foreground, known)
-            still = still[are_wider(still, LYING_ASPECT) & (longest_sides(still) >= LEAST_RESTED_PX)]
-            rested, self._still_xyxy = still[(pairwise_iou(still, self._still_xyxy) > RESTED_IOU).any(1)], still
-            xyxy = np.vstack([xyxy, rested[np.argsort(-areas(rested))[:MAX_RESTED]]])
-        regions = around_people(xyxy, np.zeros((len(xyxy), 2)), self.scales, self._size_px) if len(xyxy) else []
-        return [turned for region in regions for turned in region.on_its_sides]
 
     def _is_scan_cheaper(self, regions: list[Region], expected_xyxy: np.ndarray) -> bool:
         """Than following everyone, as in a crowd or when either takes a pass. It must show them large enough."""
