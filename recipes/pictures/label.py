@@ -117,12 +117,9 @@ def chances(siglip: SiglipVisionModel, people: list[tuple[Entry, Box]]) -> Itera
 
 def traits(entry: Entry, box: Box, chance: dict[str, float], name: str) -> list[str]:
     x1, y1, x2, y2 = box.xyxy
-    vehicles = entry.sure_xyxy("vehicle")
-    heights = vehicles[:, 3] - vehicles[:, 1]
-    inside = (shares_within(np.array([box.xyxy]), vehicles)[0] > 0.95) & (y2 < vehicles[:, 3] - 0.25 * heights)
     if entry.is_astride(box):
         return ["rider" if chance["rider"] > 0.4 or name in TRAFFIC else "unsure"]
-    if (inside & (y2 - y1 < 0.55 * heights)).any() and y2 - y1 < 1.7 * (x2 - x1):
+    if entry.is_at_the_wheel(box):
         return ["driver"]
     if chance["lying"] > 0.15 and x2 - x1 > 0.7 * (y2 - y1):
         return ["lying" if chance["lying"] > 0.75 and x2 - x1 > max(0.85 * (y2 - y1), 80) else "unsure"]

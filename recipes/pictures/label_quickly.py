@@ -8,7 +8,6 @@ from listing import COMPLETE, OUT, TRAFFIC, Box, Entry, read_listing, write_labe
 from wideberth import Detector
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import read_picture
-from wideberth.geometry.boxes import shares_within
 
 
 def doubt_people(entry: Entry, detector: Detector) -> None:
@@ -26,15 +25,13 @@ def sits_squarely(person: Box, wheels: np.ndarray) -> bool:
 
 def mark(entry: Entry, name: str) -> None:
     entry.mark_unboxed_riders(name)
-    wheels, cabs = entry.xyxy("two-wheeler"), entry.sure_xyxy("vehicle")
-    cabs = cabs[~(cabs[:, None] == wheels).all(2).any(1)]
+    wheels = entry.xyxy("two-wheeler")
     for box in [box for box in entry.boxes if box.label == "person" and not box.ignored]:
         x1, y1, x2, y2 = box.xyxy
         if name in ("voc", COMPLETE) and len(wheels) and entry.is_astride(box):
             entry.boxes.append(Box("rider" if sits_squarely(box, wheels) else "unsure", box.xyxy))
-        elif name in ("voc", "forklifts", COMPLETE) and len(cabs):
-            inside = (shares_within(np.array([box.xyxy]), cabs)[0] > 0.95) & (y2 < cabs[:, 1::2] @ (0.25, 0.75))
-            entry.boxes += [Box("driver", box.xyxy)] * bool(inside.any())
+        elif name in ("voc", "forklifts", COMPLETE) and entry.is_at_the_wheel(box):
+            entry.boxes.append(Box("driver", box.xyxy))
         box.ignored = name == "coco-outlines" and x2 - x1 > 1.5 * (y2 - y1)  # mostly crowds, which it does not flag
 
 

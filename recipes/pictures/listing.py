@@ -51,13 +51,22 @@ class Entry:
         overlapping = shares_within(np.array([person.xyxy]), wheels)[0] > 0.25
         return bool((overlapping & (wheels[:, 1] > top) & (bottom < wheels[:, 3] + 4)).any())
 
+    def is_at_the_wheel(self, person: Box) -> bool:
+        """Within a vehicle, and too short and squat to stand in front of it."""
+        (x1, y1, x2, y2), cabs = person.xyxy, self.sure_xyxy("vehicle")
+        cabs = cabs[~(cabs[:, None] == self.xyxy("two-wheeler")).all(2).any(1)]
+        heights = cabs[:, 3] - cabs[:, 1]
+        inside = (shares_within(np.array([person.xyxy]), cabs)[0] > 0.95) & (y2 < cabs[:, 3] - 0.25 * heights)
+        return bool((inside & (y2 - y1 < 0.55 * heights)).any()) and y2 - y1 < 1.7 * (x2 - x1)
+
     def mark_unboxed_riders(self, set_name: str) -> None:
         """In traffic, a two-wheeler that is seen from the front or from behind is nearly all rider."""
         for x1, y1, x2, y2 in self.xyxy("two-wheeler").tolist() if set_name in UNBOXED_RIDERS else ():
-            above_px = 0.7 * (y2 - y1) * (set_name in MACHINES_ONLY)
-            self.boxes.append(Box("person", [x1, y1 - above_px, x2, y2], ignored=True))
-            if set_name in TRAFFIC - MACHINES_ONLY and y2 - y1 > max(1.6 * (x2 - x1), 30):
-                self.boxes += [Box(label, [x1, y1, x2, y2 - 0.2 * (y2 - y1)]) for label in ("person", "rider")]
+            above_share, end_on_ratio = (0.55, 1.25) if set_name in MACHINES_ONLY else (0.0, 1.6)
+            top = y1 - above_share * (y2 - y1)
+            self.boxes.append(Box("person", [x1, top - 0.3 * (y1 - top), x2, y2], ignored=True))
+            if set_name in TRAFFIC and y2 - y1 > end_on_ratio * (x2 - x1) and y2 - top > 32:
+                self.boxes += [Box(label, [x1, top, x2, y2 - 0.2 * (y2 - top)]) for label in ("person", "rider")]
 
 
 def write_listing(entries: list[Entry], path: Path) -> None:
