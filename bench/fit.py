@@ -33,6 +33,8 @@ from wideberth.site.scene import Scene
 
 RECORDS = Path(__file__).parents[1] / "runs" / "fit.pickle"
 SAME_IOU, OTHER_IOU = 0.45, 0.3
+EVERY_ID = range(1, 2**31)
+"""Awaiting them all spaces the looks evenly, which lets the filter take all of a camera's people at once."""
 STRETCH_LOOKS = 12
 STRIDE_LOOKS = 3
 """A box's error lasts for a few looks. Fitted on every look, the filter would learn to trust boxes too much."""
@@ -83,9 +85,7 @@ def record(trial: Trial, detector: Detector | None = None) -> Record:
             perception = Perception(Scene.fit(Camera(source="footage"), frame.size_px), detector)
             perspective = Perspective(frame.size_px[1])
         undecided = {it for it in perception.people.tracklets if it.confidence < 0.5}
-        # Evenly spaced looks let the filter take all of a camera's people at once.
-        everyone = [0, *(it.id for it in perception.people.tracklets)]
-        if not perception.observe(frame, everyone if is_labelled else ()).looked:
+        if not perception.observe(frame, EVERY_ID if is_labelled else ()).looked:
             continue
         looks, people = looks + 1, truth[truth[:, 0] == frame.number]
         perspective.learn(people[:, 2:6])
