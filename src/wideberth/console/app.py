@@ -49,8 +49,7 @@ def create_app(context: Context, hosts: Hosts) -> FastAPI:
         title="Wideberth",
         version=version("wideberth"),
         openapi_url="/api/openapi.json",
-        docs_url=None,  # both of these pages load their scripts from other sites
-        redoc_url=None,
+        docs=None,  # its pages load their scripts from other sites
         dependencies=[Depends(check_role)],
         max_body_size=MAX_REQUEST_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
