@@ -26,7 +26,7 @@ from wideberth.core.detections import Detections
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import read_picture
 from wideberth.core.track import VEHICLE
-from wideberth.geometry.boxes import to_xywh
+from wideberth.geometry.boxes import pairwise_iou, to_xywh
 from wideberth.perception.detect.engines import OpenVino
 from wideberth.perception.detect.foreign import adopt
 from wideberth.video.recording import VideoFile
@@ -127,6 +127,21 @@ def on_roads(detector: Detector, folder: Path, side_px: int | None = None) -> st
     return "; ".join(results)
 
 
+def riders_found(detector: Detector, folder: Path) -> str:
+    """Of the avenue's two-wheelers that are seen end on, those on which `detect` has a person."""
+    labels, found = json.loads((folder / "left-out-avenue.given.json").read_bytes()), []
+    [wheels_id] = (category["id"] for category in labels["categories"] if category["name"] == "two-wheeler")
+    for image in labels["images"]:
+        rows = [
+            row for row in labels["annotations"] if (row["image_id"], row["category_id"]) == (image["id"], wheels_id)
+        ]
+        xyxy = [(x, y, x + w, y + h) for x, y, w, h in (row["bbox"] for row in rows) if h > max(1.6 * w, 30)]
+        boxes = detector(read_picture(folder / image["file_name"]))
+        overlaps = pairwise_iou(np.reshape(xyxy, (-1, 4)), boxes.xyxy[detector.is_person[boxes.class_ids]])
+        found += (overlaps > 0.3).any(1).tolist()
+    return f"{sum(found)} of {len(found)}"
+
+
 def pets_frame_ms(detector: Detector) -> float:
     """The median CPU time from a frame's pixels to its boxes."""
     times_s = []
@@ -174,6 +189,7 @@ def main() -> None:
         if arguments.roads:
             print(who, "vehicles", on_roads(detector, arguments.roads), flush=True)
             print(who, "vehicles in one pass", on_roads(detector, arguments.roads, 640), flush=True)
+            print(who, "riders", riders_found(detector, arguments.roads), flush=True)
         sets = {name: sequence(name) for name in SEQUENCES}
         if arguments.llvip:
             sets |= {"night": llvip(arguments.llvip, "visible/*/*"), "infrared": llvip(arguments.llvip, "*/infa/*")}

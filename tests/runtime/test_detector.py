@@ -126,3 +126,18 @@ def test_a_plain_function_is_shown_the_whole_picture():
 def test_a_function_that_gives_no_boxes_is_refused(answer):
     with pytest.raises(InputError, match="rows of x1, y1, x2, y2"):
         Detector.from_function(lambda rgb: answer)(np.zeros((30, 30, 3), np.uint8))
+
+
+@pytest.mark.parametrize(
+    ("scores", "labels"),
+    [
+        ((0.4, 0.7, 0, 0), {"person", "motorcycle"}),
+        ((0.7, 0.4, 0.35, 0), {"person", "motorcycle"}),
+        ((0.4, 0, 0, 0.7), {"dog"}),
+    ],
+)
+def test_one_box_may_be_a_motorcycle_and_its_rider_but_no_dog_and_a_person(scores, labels):
+    classes = ["person", "motorcycle", "car", "dog"]
+    card = ModelCard(name="roads", architecture="test", classes=classes, people=["person"])
+    detector = Detector(lambda _: [np.array([[[10.0, 10, 30, 60]]]), np.array([[scores]], float)], card)
+    assert {classes[index] for index in detector(np.zeros((64, 64, 3), np.uint8)).class_ids} == labels

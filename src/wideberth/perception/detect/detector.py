@@ -91,6 +91,9 @@ class Detector:
         self.is_person = np.array([name in card.people for name in card.classes])
         # One person is one box, whichever of the people classes it is given.
         self._groups = np.where(self.is_person, -1, np.arange(len(card.classes)))
+        self._is_vehicle = np.array([name.lower() in VEHICLE_NAMES for name in card.classes]) & ~self.is_person
+        # A box has its likeliest class. But one around a motorcycle is also around its rider, so it may be both.
+        self._rivals = self._is_vehicle == self._is_vehicle[:, None]
 
     @classmethod
     def load(cls, model: str | Path = "person", threads: int = 1, engine: str | None = None) -> Detector:
@@ -125,7 +128,7 @@ class Detector:
     @cached_property
     def pooling_vehicles(self) -> Detector:
         """This detector with its cars, buses and the like as the one class `vehicle`, which is what rules ask for."""
-        is_vehicle = np.array([name.lower() in VEHICLE_NAMES for name in self.card.classes]) & ~self.is_person
+        is_vehicle = self._is_vehicle
         if all(name == VEHICLE for name in compress(self.card.classes, is_vehicle)):
             return self
 
@@ -157,12 +160,12 @@ class Detector:
         if self.card.when_unsure:
             class_scores = self._one_class_a_person(class_scores)
         # NumPy is slow at a maximum over each short row, so only the few cells that pass get one.
-        rows = np.flatnonzero(class_scores >= min_score) // class_scores.shape[1]
+        rows, class_ids = np.divmod(np.flatnonzero(class_scores >= min_score), class_scores.shape[1])
         if not len(rows):
             return Detections.empty()
-        class_ids = class_scores[rows].argmax(1)
-        wanted = self.is_person[class_ids] if people_only else np.ones(len(rows), bool)
-        wanted[1:] &= rows[1:] != rows[:-1]
+        wanted = (class_scores[rows] * self._rivals[class_ids]).argmax(1) == class_ids
+        if people_only:
+            wanted &= self.is_person[class_ids]
         rows, class_ids = rows[wanted], class_ids[wanted]
         scores = class_scores[rows, class_ids]
         if len(rows) > MAX_CANDIDATES:

@@ -8,6 +8,7 @@ from wideberth.workshop.data.mosaic import IGNORED
 from wideberth.workshop.models.overlap import giou, iou
 
 CELLS_PER_OBJECT = 8
+SHARED_IOU = 0.5
 MIN_REACH_PX = 5.0
 """An object thinner than the finest grid still reaches the cells beside its centre."""
 
@@ -20,7 +21,7 @@ def task_aligned_loss(centres_xy: Tensor, boxes: Tensor, logits: Tensor, targets
         counts = ((targets[..., 2] > targets[..., 0]) * torch.arange(1, targets.shape[1] + 1)).amax(1).clamp(min=1)
         each = [_assign(centres_xy, boxes[[i]], logits[[i]], targets[[i], :n]) for i, n in enumerate(counts.tolist())]
         wanted, wanted_scores, judged = (torch.cat(part) for part in zip(*each, strict=True))
-    weights = wanted_scores.sum(-1)
+    weights = wanted_scores.amax(-1)
     total = weights.sum().clamp(min=1)
     # GIoU is nearly flat for a small shift of the feet, and the feet decide every alarm.
     shift = (boxes - wanted).abs().sum(-1) / (wanted[..., 2:] - wanted[..., :2]).amax(-1).clamp(min=1)
@@ -51,11 +52,15 @@ def _assign(centres_xy: Tensor, boxes: Tensor, logits: Tensor, targets: Tensor) 
     alignment = logits.sigmoid().sqrt().transpose(1, 2).take_along_dim(classes[..., None], 1) * overlap**6
     chosen = torch.zeros_like(inside).scatter_(2, alignment.topk(CELLS_PER_OBJECT).indices, True) & inside
     owner = (overlap * chosen).argmax(1)
-    chosen &= owner[:, None] == torch.arange(targets.shape[1], device=owner.device)[:, None]
+    # A rider and their motorcycle have nearly one box. If they had to share its cells out, both would score half.
+    beside_owner = (classes[..., None] != classes.take_along_dim(owner, 1)[:, None]) & (overlap > SHARED_IOU)
+    chosen &= beside_owner | (owner[:, None] == torch.arange(targets.shape[1], device=owner.device)[:, None])
     alignment = alignment * chosen
     # An object's best cell should score its IoU, so that a score also says how well the box fits.
     quality = alignment / alignment.amax(2, keepdim=True).clamp(min=1e-30) * (overlap * chosen).amax(2, keepdim=True)
-    scores = one_hot.take_along_dim(owner[..., None], 1) * quality.amax(1)[..., None]
+    scores = quality.new_zeros(logits.shape).scatter_reduce_(
+        2, classes[:, None].expand(-1, logits.shape[1], -1), quality.transpose(1, 2), "amax"
+    )
     # In an ignored region, only a known object's class is judged, and all classes in its best cells.
     judged = ~ignored | (inside.float().transpose(1, 2) @ one_hot > 0) | chosen.any(1)[..., None]
     return xyxy.take_along_dim(owner[..., None], 1), scores, judged.float()
