@@ -47,9 +47,12 @@ def int8_graph(
 ) -> onnx.ModelProto:
     if card.precision != "float32":
         raise InputError(f"the model is {card.precision} already; `wideberth export` writes its model file")
-    paths = [picture.path for source in recipe.train for picture in read_source(source, card.classes).pictures]
-    chosen = np.random.default_rng(recipe.seed).permutation(len(paths))[:pictures]
-    frames = (Frame.from_pixels(1, 0.0, read_picture(paths[index])) for index in chosen)
+    drawn = [(it.path, source.weight) for source in recipe.train for it in read_source(source, card.classes).pictures]
+    # By weight, as in training, or one large set would decide every range.
+    weights = np.array([weight for _, weight in drawn])
+    rng = np.random.default_rng(recipe.seed)
+    chosen = rng.choice(len(drawn), min(pictures, len(drawn)), replace=False, p=weights / weights.sum())
+    frames = (Frame.from_pixels(1, 0.0, read_picture(drawn[index][0])) for index in chosen)
     return to_int8(to_onnx(network, card), (letterbox(frame, None, card.preprocessing)[0] for frame in frames))
 
 
