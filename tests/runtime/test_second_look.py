@@ -8,6 +8,9 @@ from wideberth import InputError, Pipeline
 from wideberth.core.frame import Frame
 from wideberth.core.verdict import Verdict
 from wideberth.perception.second_look import square_around
+from wideberth.perception.track.realness import Evidence, Fitted
+from wideberth.perception.track.settings import Noise
+from wideberth.perception.verification import is_in_doubt
 
 YARD = {"zones": {"yard": {"polygon": SQUARE}}}
 DARK_RED = (130, 10, 10)
@@ -177,3 +180,12 @@ def test_turned_views_find_someone_who_has_come_to_lie_but_no_coat_that_was_alwa
     pipeline = Pipeline(YARD, model=red_box_detector(upright_only=True, second_look=second_look))
     pictures = (paint([(400, 450, 680, 540)] * (i / 5 >= from_s), colour=DARK_RED) for i in range(60))
     assert [event.kind for i, rgb in enumerate(pictures) for event in pipeline.process(rgb, i / 5).events] == kinds
+
+
+@pytest.mark.parametrize(
+    ("score", "person", "in_doubt"), [(-3, 6, True), (3, -5, True), (3, 6, False), (-3, -6, False)]
+)
+def test_the_large_network_is_asked_when_the_small_one_and_the_detector_disagree(score, person, in_doubt):
+    blank = Evidence(*[0.0] * len(Evidence._fields))
+    fitted = Fitted(Noise(), blank._replace(score=1), blank._replace(score=0.4, person=1))
+    assert is_in_doubt(blank._replace(score=score, person=person), fitted) == in_doubt

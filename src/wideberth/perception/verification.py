@@ -23,8 +23,8 @@ FIRST_OPINION_WAIT_S, DOWN_OPINION_WAIT_S = 0.35, 3.0
 
 def is_in_doubt(evidence: Evidence, fitted: Fitted) -> bool:
     """Whether the large network could decide if a newcomer counts. The small one alone never overrules the detector."""
-    chance = fitted.chance(evidence, has_verdict=True)
-    return chance < SURE_CHANCE and max(chance, fitted.chance(evidence, has_verdict=False)) > LEAST_CHANCE
+    chance, alone = (fitted.chance(evidence, has_verdict=has_verdict) for has_verdict in (True, False))
+    return chance > LEAST_CHANCE if alone <= LEAST_CHANCE else chance < SURE_CHANCE
 
 
 class Verification:
