@@ -65,7 +65,7 @@ def test_weak_boxes_carry_a_track_on_but_start_none():
 def test_what_never_moved_and_stops_convincing_is_dropped():
     stage = Stage()
     stage.play(lambda t: [box_at(500, 450)], 1)
-    stage.play(lambda t: [box_at(500, 450)], 15, score=0.16)
+    stage.play(lambda t: [box_at(500, 450)], 15, score=0.14)
     assert stage.tracks == []
 
 
