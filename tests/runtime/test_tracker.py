@@ -106,3 +106,12 @@ def test_a_weak_box_elsewhere_does_not_pull_a_track_away():
     for time_s, box, score in [(0, here, 0.8), (0.1, here, 0.8), (0.4, chair, 0.18)]:
         tracker.update(Detections(np.array([box], float), np.array([score]), np.zeros(1, int)), time_s)
     assert [track.xyxy for track in tracker.tracks(0.4)] == [pytest.approx(here, abs=2)]
+
+
+@pytest.mark.parametrize(("newcomer", "tracks"), [((400, 200, 450, 400), 2), ((350, 150, 500, 560), 3)])
+def test_a_box_around_two_people_is_no_third_but_someone_in_front_of_them_is(newcomer, tracks):
+    tracker, pair = Tracker(SIZE), [(402, 200, 438, 295), (410, 300, 450, 400)]
+    for look in range(12):
+        boxes = np.array(pair + [newcomer] * (look > 4), float)
+        tracker.update(Detections(boxes, np.full(len(boxes), 0.8), np.zeros(len(boxes), int)), look / 10)
+    assert len(tracker.tracks(1.1)) == tracks

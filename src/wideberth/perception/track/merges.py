@@ -7,6 +7,7 @@ from wideberth.geometry.boxes import pairwise_iou, shares_within
 MIN_WITHIN_SHARE = 0.5
 LEVEL_SHARE = 0.08
 """Of the height, within which two tops or two bottoms are level."""
+SPANNED_SHARE, SPANNING_IOU = 0.6, 0.6
 
 
 def split_merged(
@@ -43,3 +44,14 @@ def part_shares(xyxy: np.ndarray, wholes: np.ndarray) -> np.ndarray:
     widths, heights = (xyxy[:, 2:] - xyxy[:, :2]).T
     within = (shares_within(xyxy, xyxy) * (wholes & (heights[:, None] < 0.8 * heights))).max(1)
     return np.asarray(within**2 * ((widths / heights - 0.4) / 0.3).clip(0, 1))
+
+
+def span_others(xyxy: np.ndarray, known_xyxy: np.ndarray) -> np.ndarray:
+    """Which boxes are only the outline of several known people. From afar, one behind another looks like one."""
+    held = (shares_within(known_xyxy, xyxy).T > SPANNED_SHARE)[..., None]
+    low, high = np.where(held, known_xyxy[:, :2], np.inf), np.where(held, known_xyxy[:, 2:], -np.inf)
+    spans = held.sum((1, 2)) > 1
+    if spans.any():
+        outlines = np.hstack([low[spans].min(1), high[spans].max(1)])
+        spans[spans] = pairwise_iou(xyxy[spans], outlines).diagonal() > SPANNING_IOU
+    return np.asarray(spans)

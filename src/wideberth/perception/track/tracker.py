@@ -13,7 +13,7 @@ from wideberth.geometry.boxes import are_wider, grown, intersections, longest_si
 from wideberth.geometry.matching import match
 from wideberth.perception.track.appearance import APPEARANCE_SIZE, differences
 from wideberth.perception.track.kalman import BOTTOM, VX, VY, KalmanFilter
-from wideberth.perception.track.merges import are_one_person, part_shares, split_merged
+from wideberth.perception.track.merges import are_one_person, part_shares, span_others, split_merged
 from wideberth.perception.track.perspective import Perspective
 from wideberth.perception.track.realness import Fitted, bundled_fit
 from wideberth.perception.track.reunion import lost_self
@@ -224,6 +224,7 @@ class Tracker:
             rivals = found.scores > found.scores[:, None]
             rivals[:, columns] = True
             fresh &= ~(rivals & are_one_person(found.xyxy, settings.start_iou)).any(1)
+            fresh[fresh] = ~span_others(found.xyxy[fresh], found.xyxy[columns])
             reshaped = self._reshape(found, barred | ~fresh | (covered > settings.hidden_cover), rows)
             rows, columns = np.append(rows, reshaped[0]), np.append(columns, reshaped[1])
             fresh[columns] = False
