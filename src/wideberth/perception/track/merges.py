@@ -24,7 +24,7 @@ def split_merged(
         if within[missing, row] < MIN_WITHIN_SHARE or any(row == taken for taken, _, _ in splits):
             continue
         pair, found = np.array([expected_xyxy[row], missing_xyxy[missing]]), found_xyxy[row]
-        both = np.concatenate([pair[:, :2].min(0), pair[:, 2:].max(0)])
+        both = _outline(pair)
         fit_both, fit_alone = pairwise_iou(np.array([both, pair[0]]), found[None])[:, 0]
         if fit_both > fit_alone + min_gain:
             owned = (pair == both).reshape(2, 2, 2)  # person, near or far side, axis
@@ -48,10 +48,13 @@ def part_shares(xyxy: np.ndarray, wholes: np.ndarray) -> np.ndarray:
 
 def span_others(xyxy: np.ndarray, known_xyxy: np.ndarray) -> np.ndarray:
     """Which boxes are only the outline of several known people. From afar, one behind another looks like one."""
-    held = (shares_within(known_xyxy, xyxy).T > SPANNED_SHARE)[..., None]
-    low, high = np.where(held, known_xyxy[:, :2], np.inf), np.where(held, known_xyxy[:, 2:], -np.inf)
-    spans = held.sum((1, 2)) > 1
-    if spans.any():
-        outlines = np.hstack([low[spans].min(1), high[spans].max(1)])
-        spans[spans] = pairwise_iou(xyxy[spans], outlines).diagonal() > SPANNING_IOU
+    held = shares_within(known_xyxy, xyxy).T > SPANNED_SHARE
+    spans = held.sum(1) > 1
+    for row in np.flatnonzero(spans):
+        outline = _outline(known_xyxy[held[row]])
+        spans[row] = pairwise_iou(xyxy[[row]], outline[None]).item() > SPANNING_IOU
     return np.asarray(spans)
+
+
+def _outline(xyxy: np.ndarray) -> np.ndarray:
+    return np.concatenate([xyxy[:, :2].min(0), xyxy[:, 2:].max(0)])
