@@ -1,4 +1,4 @@
-"""Step 2 without a GPU, by rules and the bundled detector."""
+"""Step 2 without a GPU, by rules and the bundled networks."""
 
 import sys
 
@@ -8,11 +8,18 @@ from listing import COMPLETE, OUT, TRAFFIC, Box, Entry, read_listing, write_labe
 from wideberth import Detector
 from wideberth.core.frame import Frame
 from wideberth.core.pictures import read_picture
+from wideberth.perception.second_look import bundled_second_look
 
 
 def doubt_people(entry: Entry, detector: Detector) -> None:
-    found = detector.detect(Frame.from_pixels(1, 0.0, read_picture(OUT / entry.file_name)), 1.0, 0.45, people_only=True)
-    entry.boxes += [Box("person", xyxy, ignored=True) for xyxy in found.xyxy.tolist()]
+    """Whoever is missed here is learnt as nobody, so a weak box will do if the second look agrees."""
+    frame = Frame.from_pixels(1, 0.0, read_picture(OUT / entry.file_name))
+    found = detector.detect(frame, 1.0, 0.08, people_only=True)
+    entry.boxes += [
+        Box("person", xyxy.tolist(), ignored=True)
+        for xyxy, score in zip(found.xyxy, found.scores, strict=True)
+        if score >= 0.45 or bundled_second_look().judge(frame, xyxy).person > 1
+    ]
 
 
 def sits_squarely(person: Box, wheels: np.ndarray) -> bool:

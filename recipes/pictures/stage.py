@@ -1,5 +1,6 @@
-"""Step 3: what no licensed set shows, staged from COCO's outlines: people lying, in infrared, and behind each other.
+"""Step 3: what no licensed set shows, staged from COCO's outlines.
 
+People lie, glow in infrared, hide each other, and stand far off on a carriageway.
 Whatever is done to people is also done to things, so that its traces are no sign of a person.
 """
 
@@ -10,7 +11,7 @@ from multiprocessing import Pool
 
 import cv2
 import numpy as np
-from listing import OUT, Box, Entry, read_listing, write_listing
+from listing import OUT, TRAFFIC, Box, Entry, read_listing, write_listing
 
 from wideberth.core.pictures import encode_picture, read_picture
 from wideberth.geometry.boxes import shares_within
@@ -115,6 +116,42 @@ def crowded(rng: Rng) -> Staged:
     return rgb, boxes
 
 
+def scribble(rgb: np.ndarray, rng: Rng) -> None:
+    """A post, a road marking or a caption: small, slim and plain against its ground, as a far person is."""
+    foot_xy, height_px = rng.uniform([0, 0.1], 1) * rgb.shape[1::-1], np.exp(rng.uniform(np.log(18), np.log(90)))
+    colour = (rng.choice([25, 70, 200, 240]) + rng.normal(0, rng.choice([3, 35]), 3)).clip(0, 255).tolist()
+    head_xy, thickness = foot_xy - height_px * np.array([rng.normal(0, 0.12), 1]), rng.uniform(0.03, 0.2) * height_px
+    foot, head = (point.astype(int).tolist() for point in (foot_xy, head_xy))
+    if rng.random() < 0.2:
+        text = "".join(rng.choice(list("AIKRXY1478 "), rng.integers(1, 5)))
+        cv2.putText(rgb, text, foot, cv2.FONT_HERSHEY_SIMPLEX, min(height_px, 40) / 25, colour, 2, cv2.LINE_AA)
+        return
+    cv2.line(rgb, foot, head, colour, int(thickness) + 1, cv2.LINE_AA)
+    if rng.random() < 0.5:  # a lamp or a sign on it
+        corners = (head_xy + height_px * rng.normal(0, 0.12, (6, 2))).astype(np.int32)
+        cv2.fillConvexPoly(rgb, cv2.convexHull(corners), colour, cv2.LINE_AA)
+
+
+def afar(rng: Rng) -> Staged:
+    """Nobody walks on the roads of the traffic sets, which would teach that nothing on a road is a person."""
+    rgb, boxes = opened(pick(pick(ROADS, rng) if rng.random() < 0.7 else GROUNDS, rng))
+    size_px = np.array(rgb.shape[1::-1])
+    for _ in range(6):
+        scribble(rgb, rng)
+    for is_person in [False] * 6 + [True] * 5:
+        length_px, at_xy = np.exp(rng.uniform(np.log(26), np.log(100))), rng.uniform([0.05, 0.2], 0.95) * size_px
+        lies = rng.random() < 0.15
+        degrees, squash = (rng.choice([-1, 1]) * rng.normal(90, 15), rng.uniform(0.6, 1)) if lies else (0, 1)
+        squash *= 1 if is_person else rng.uniform(1, 3)  # so that being slim is no sign of a person
+        # In a window, whose light they take.
+        (left, top), (right, bottom) = (at_xy - length_px).clip(0).astype(int), (at_xy + length_px).astype(int)
+        window, source = rgb[top:bottom, left:right], pick(STANDING if is_person else THINGS, rng)
+        xyxy = paste(window, source, length_px / max(squash, 1), degrees, squash, at_xy - [left, top], rng)
+        labels = ["person", "lying"][: 1 + lies] if is_person else ["thing"]
+        add(boxes, xyxy and np.add(xyxy, [left, top] * 2).tolist(), labels)
+    return rgb, boxes
+
+
 def turned(rng: Rng) -> Staged:
     has_people = rng.random() < 0.7
     entry = pick(WITH_WHOLE_PEOPLE if has_people else GROUNDS, rng)
@@ -160,13 +197,14 @@ ANY_POSTURE = [(entry, box) for entry in OUTLINED for box in entry.boxes if is_w
 STANDING = [pair for pair in ANY_POSTURE if is_whole(*pair, 2.1)]
 WITH_WHOLE_PEOPLE = list({entry.file_name: entry for entry, _ in ANY_POSTURE}.values())
 GROUNDS = [entry for entry in VOC + 3 * read_listing(OUT / "motorways.json") if not len(entry.xyxy("person"))]
+ROADS = [read_listing(OUT / f"{name}.json") for name in sorted(TRAFFIC)]
 THINGS = [(e, box) for e in GROUNDS for box in e.boxes if box.label == "thing" and box.xyxy[3] - box.xyxy[1] > 60]
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     share = float(sys.argv[1]) if sys.argv[1:] else 1.0
     with Pool() as pool:
-        for make, count in ((lying, 2500), (crowded, 2000), (turned, 2000), (infrared, 2500)):
+        for make, count in ((lying, 2500), (crowded, 2000), (turned, 2000), (infrared, 2500), (afar, 3000)):
             (OUT / make.__name__).mkdir(exist_ok=True)
             entries = pool.map(stage, [(make, number) for number in range(round(count * share))])
             write_listing(entries, OUT / f"{make.__name__}.json")

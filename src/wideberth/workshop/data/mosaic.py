@@ -22,6 +22,7 @@ IGNORED = -1
 MIN_TILE_PX = 28
 MIN_VISIBLE_SHARE = 0.3
 MIN_OBJECT_PX = 12
+MAX_UNBROKEN_ZOOM = 1.4
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,9 @@ class MosaicSampler:
         self._cache: dict[int, np.ndarray] = {}
         self._cache_room_bytes = cache_bytes
         self._objects: list[tuple[int, np.ndarray]] = []
-        weights = []
+        weights, are_small = [], []
         for index, (picture, source) in enumerate(pictures):
-            boxes = picture.boxes_xyxy[~picture.ignored]
+            boxes, filling = picture.boxes_xyxy[~picture.ignored], self._filling_scale(index)
             for box, class_id in zip(boxes, picture.class_ids[~picture.ignored], strict=True):
                 width, height = (box[2] - box[0]) * source.widen, box[3] - box[1]
                 if min(width, height) < 2:
@@ -59,7 +60,9 @@ class MosaicSampler:
                 weight = source.weight / np.sqrt(len(boxes)) * worth
                 weight *= augment.class_weights.get(classes[class_id], 1.0)
                 weights.append(weight * (augment.upright_weight if upright else 1.0))
-        self._cumulative = np.cumsum(weights)
+                are_small.append(max(width, height) * filling < augment.heights_px[1] / 2)
+        self._cumulative, self._cumulative_small = np.cumsum(weights), np.cumsum(np.multiply(weights, are_small))
+        """The second is of those that stay small when their picture fills a sample."""
         self._cumulative_pictures = np.cumsum([source.weight for _, source in pictures])
 
     def fill_cache(self) -> None:
@@ -85,6 +88,9 @@ class MosaicSampler:
         return Sample(canvas, rows)
 
     def _packed(self, rng: np.random.Generator) -> Iterator[tuple[int, int, Sample]]:
+        if self._augment.unbroken_share and rng.random() < self._augment.unbroken_share:
+            yield 0, 0, self._unbroken(rng)
+            return
         free = [(0, 0, self._size_px, self._size_px)]
         while free:
             x, y, width, height = free.pop()
@@ -98,6 +104,20 @@ class MosaicSampler:
             ]
             free += [part for part in parts if min(part[2:]) >= MIN_TILE_PX / 2]
 
+    def _unbroken(self, rng: np.random.Generator) -> Sample:
+        """One picture from edge to edge, as a camera's whole picture is searched."""
+        if self._objects and self._cumulative_small[-1]:
+            index, box = self._objects[_draw(self._cumulative_small, rng)]
+        else:
+            index, box = _draw(self._cumulative_pictures, rng), np.zeros(4)
+        least = self._filling_scale(index)
+        scale = max(min(least * rng.uniform(1, MAX_UNBROKEN_ZOOM), self._augment.max_enlargement), least)
+        return self._crop(index, box, scale, np.full(2, self._size_px), rng)
+
+    def _filling_scale(self, index: int) -> float:
+        picture, source = self._pictures[index]
+        return self._size_px / min(picture.width_px * source.widen, picture.height_px)
+
     def _four(self, rng: np.random.Generator) -> Iterator[tuple[int, int, Sample]]:
         x, y = (rng.uniform(0.25, 0.75, 2) * self._size_px).astype(int).tolist()
         for left, above in np.ndindex(2, 2):
@@ -109,27 +129,24 @@ class MosaicSampler:
 
     def _zoomed(self, room_width: int, room_height: int, rng: np.random.Generator) -> Sample:
         """As much of a random picture as fits."""
-        index = self._any_picture(rng)
+        index = _draw(self._cumulative_pictures, rng)
         picture = self._pictures[index][0]
         size_px = np.array([picture.width_px, picture.height_px])
         scale = rng.uniform(min(self._augment.zoom), max(self._augment.zoom)) * self._size_px / size_px.max()
         return self._crop(index, np.tile(rng.random(2) * size_px, 2), scale, np.array([room_width, room_height]), rng)
-
-    def _any_picture(self, rng: np.random.Generator) -> int:
-        return int(np.searchsorted(self._cumulative_pictures, rng.random() * self._cumulative_pictures[-1]))
 
     def _tile(self, room_width: int, room_height: int, rng: np.random.Generator) -> Sample:
         room = np.array([room_width, room_height])
         low, high = self._augment.heights_px
         high = min(high, room_height, 3 * room_width)
         if high <= low or not self._objects or rng.random() < self._augment.background_share:
-            index = self._any_picture(rng)
+            index = _draw(self._cumulative_pictures, rng)
             picture = self._pictures[index][0]
             scale = np.exp(rng.uniform(np.log(0.3), np.log(1.1)))
             box = np.tile(rng.random(2) * [picture.width_px, picture.height_px], 2)
             wanted = rng.uniform(0.4, 0.8, 2) * self._size_px
         else:
-            index, box = self._objects[np.searchsorted(self._cumulative, rng.random() * self._cumulative[-1])]
+            index, box = self._objects[_draw(self._cumulative, rng)]
             height_px = np.exp(rng.uniform(np.log(low), np.log(high)))
             sides = (box[2:] - box[:2]) * [self._pictures[index][1].widen, 1]
             scale = min(height_px / sides.max(), self._augment.max_enlargement)
@@ -184,3 +201,7 @@ class MosaicSampler:
                 self._cache[index] = pixels
                 self._cache_room_bytes -= pixels.nbytes
         return pixels
+
+
+def _draw(cumulative_weights: np.ndarray, rng: np.random.Generator) -> int:
+    return int(np.searchsorted(cumulative_weights, rng.random() * cumulative_weights[-1]))

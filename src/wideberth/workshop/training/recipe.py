@@ -48,6 +48,9 @@ class Augmentation(Section):
     """Each packed tile is scaled so that one chosen object has its longest side in this range."""
     context: float = Field(1.0, ge=1, le=8)
     """How many times wider and taller than usual a packed tile is."""
+    unbroken_share: float = Field(0.0, ge=0, le=1)
+    """Of packed samples, those that are one tile from edge to edge. With none, a model takes a tile's edge for a sign
+    that something is near, and scores low in the middle of a whole picture."""
     max_enlargement: float = Field(1.4, ge=1, le=8)
     """But no picture is enlarged more than this."""
     upright_weight: PositiveFloat = 1.0
@@ -110,6 +113,8 @@ class Recipe(Section):
     """The weight of the teacher's own scores and boxes, against 1 for the labels."""
     pretrained: bool = True
     freeze: list[str] = Field(default_factory=list)
+    freeze_statistics: bool = False
+    """Of batch normalisation, which a batch of a few large samples would upset."""
     train: list[DataSource] = Field(min_length=1)
     val: DataSource | None = None
     test: DataSource | None = None

@@ -167,6 +167,9 @@ class Trainer:
         torch._foreach_lerp_(means, nows, share)
 
     def _freeze(self) -> None:
+        for module in self.network.modules():
+            if self.recipe.freeze_statistics and isinstance(module, nn.BatchNorm2d):
+                module.eval()
         for name in self.recipe.freeze:
             try:
                 self.network.get_submodule(name).requires_grad_(False).eval()
