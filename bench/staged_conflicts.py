@@ -7,22 +7,24 @@ lane's width and its vanishing point, with a guessed lens. The person is never h
 """
 
 import argparse
+import itertools
+import multiprocessing
+import sys
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
-from footage import SEQUENCES, VIDEO
+from footage import VIDEO
+from pasting import cutouts, paste
 
 import wideberth
 from wideberth.geometry.pinhole import Pinhole
 
 WIDTH_PX, LABELLED_PX, LANE_M, CAR_HALF_M, BODY_M, PACE_M_S = 1280, 800, 3.6, 0.9, 0.25, 1.4
 BEFORE_S, AFTER_S, EVERY_S = 3.2, 3.0, 0.09
-WALKER, WALKER_FRAMES = 15, range(1, 200)
 
 
 @dataclass(frozen=True)
@@ -55,23 +57,6 @@ SCRIPTS = {  # from the seconds since the vehicle's arrival, to metres towards t
 CONFLICTS = tuple(SCRIPTS)[:2]
 
 
-@cache
-def cutouts():
-    """RGBA pictures of one walker, where nobody else is near, by the difference from the empty scene."""
-    truth = np.loadtxt(VIDEO / SEQUENCES[0] / "gt.txt", delimiter=",")
-    with av.open(VIDEO / SEQUENCES[0] / "video.mp4") as video:
-        frames = [frame.to_ndarray(format="rgb24") for _, frame in zip(range(400), video.decode(video=0), strict=False)]
-    empty, found = np.median(frames[::20], axis=0), []
-    for number in WALKER_FRAMES:
-        rows = truth[truth[:, 0] == number]
-        for x, y, width, height in rows[rows[:, 1] == WALKER, 2:6].astype(int):
-            if (np.abs(rows[:, 2:4] - [x, y]) < [60, 100]).all(1).sum() == 1 and x > 10:
-                window = np.s_[y : y + height, x - 6 : x + width + 6]
-                alpha = np.clip((np.abs(frames[number - 1][window] - empty[window]).max(2) - 25) / 20, 0, 1)
-                found.append(np.dstack([frames[number - 1][window], 255 * alpha]).astype(np.uint8))
-    return found
-
-
 def survey(lane, size_px):
     """The camera, the middle of the lane, and the directions towards the verge and along the road."""
     vanishing, middle = (np.multiply(xy, WIDTH_PX / LABELLED_PX) for xy in (lane.vanishing_xy, lane.middle_xy))
@@ -84,45 +69,60 @@ def survey(lane, size_px):
     return Pinhole.from_pose(*pose, height_m), centre * height_m, np.array([across / np.linalg.norm(across), along])
 
 
-def paste(rgb, cutout, foot_xy, height_px):
-    scaled = cv2.resize(
-        cutout, None, fx=height_px / len(cutout), fy=height_px / len(cutout), interpolation=cv2.INTER_AREA
-    )
-    left, top = round(foot_xy[0] - scaled.shape[1] / 2), round(foot_xy[1] - len(scaled))
-    rgb, alpha = rgb.copy(), scaled[..., 3:] / 255
-    if left >= 0 and left + scaled.shape[1] <= rgb.shape[1]:
-        window = rgb[top : top + len(scaled), left : left + scaled.shape[1]]
-        window[:] = alpha * scaled[..., :3] + (1 - alpha) * window
-    return rgb
-
-
-def frames_around(clip, arrival_s):
-    frames = []
+def frames_of(clip):
+    """Times and pictures, about ten a second."""
+    last_s = -np.inf
     with av.open(VIDEO / "nobody" / f"{clip}.mp4") as video:
         for frame in video.decode(video=0):
-            if frame.time > arrival_s + AFTER_S:
-                break
-            if frame.time >= max([arrival_s - BEFORE_S, *(t + arrival_s + EVERY_S for t, _ in frames[-1:])]):
-                height = round(frame.height * WIDTH_PX / frame.width)
-                frames.append((frame.time - arrival_s, frame.reformat(WIDTH_PX, height, "rgb24").to_ndarray()))
-    return frames
+            if frame.time >= last_s + EVERY_S:
+                last_s, height = frame.time, round(frame.height * WIDTH_PX / frame.width)
+                yield frame.time, frame.reformat(WIDTH_PX, height, "rgb24").to_ndarray()
 
 
-def play(lane, frames, script, model):
-    """The results of one scene, with times counted from the vehicle's arrival plus `BEFORE_S`."""
-    size_px = frames[0][1].shape[1::-1]
-    camera, middle, axes = survey(lane, size_px)
-    corners = middle + np.array([[-4, -3], [4, -3], [4, 12], [-4, 12]])
-    ground = [
-        {"pixel": p, "metres": m} for p, m in zip(camera.project(corners).tolist(), corners.tolist(), strict=True)
-    ]
-    pipeline, walked_m, last = wideberth.Pipeline({"ground": ground, "near_miss": True}, model=model), 0.0, None
-    for time_s, rgb in frames:
-        place = middle + np.array(script(time_s)) @ axes
-        walked_m, last = walked_m + (0 if last is None else np.linalg.norm(place - last)), place
-        foot, head = camera.project(place - [0, 0.15]), camera.project(place + np.array([0, 0.15]), 1.72)
-        rgb = paste(rgb, cutouts()[int(5 * walked_m) % len(cutouts())], foot, foot[1] - head[1])
-        yield rgb, pipeline.process(rgb, time_s + BEFORE_S)
+class Stage:
+    """One clip, which is watched from its start, as a camera's road is long before anyone steps on it."""
+
+    def __init__(self, clip, model):
+        self.clip, self._frames = clip, frames_of(clip)
+        self._waiting = [next(self._frames)]
+        self._camera, self._middle, self._axes = survey(LANES[clip], self._waiting[0][1].shape[1::-1])
+        corners = self._middle + np.array([[-4, -3], [4, -3], [4, 12], [-4, 12]])
+        pairs = zip(self._camera.project(corners).tolist(), corners.tolist(), strict=True)
+        ground = [{"pixel": pixel, "metres": metres} for pixel, metres in pairs]
+        self._pipeline = wideberth.Pipeline({"ground": ground, "near_miss": True}, model=model)
+
+    def wait_for(self, arrival_s):
+        while self._waiting[-1][0] < arrival_s + AFTER_S and (frame := next(self._frames, None)):
+            self._waiting.append(frame)
+            while self._waiting[1:] and self._waiting[0][0] < arrival_s - BEFORE_S:
+                time_s, rgb = self._waiting.pop(0)
+                self._pipeline.process(rgb, time_s)
+
+    def play(self, arrival_s, name, pictures):
+        """When it warned, and when its near misses were, from the vehicle's arrival."""
+        events, walked_m, last = [], 0.0, None
+        for time_s, empty in self._waiting:
+            place = self._middle + np.array(SCRIPTS[name](time_s - arrival_s)) @ self._axes
+            walked_m, last = walked_m + (0 if last is None else np.linalg.norm(place - last)), place
+            foot, head = self._camera.project(place - [0, 0.15]), self._camera.project(np.add(place, [0, 0.15]), 1.72)
+            rgb = paste(empty, cutouts()[int(5 * walked_m) % len(cutouts())], foot, foot[1] - head[1])
+            result = self._pipeline.process(rgb, time_s)
+            events += result.events
+            if pictures and -0.7 < time_s - arrival_s < -0.5:
+                picture = wideberth.draw(rgb, result, with_map=True)
+                cv2.imwrite(str(pictures / f"{self.clip} {arrival_s} {name}.png"), picture[..., ::-1])
+        warnings = [e.time_s - arrival_s for e in events if e.kind == "collision_warning"]
+        return warnings, [e.time_s - e.seconds_ago - arrival_s for e in events if e.kind == "near_miss"]
+
+
+def in_a_copy(function, *arguments):
+    """Of this process, so that every script begins from the same moment."""
+    context = multiprocessing.get_context("fork")
+    results = context.SimpleQueue()
+    process = context.Process(target=lambda: results.put(function(*arguments)))
+    process.start()
+    process.join()
+    return sys.exit(process.exitcode) if process.exitcode else results.get()
 
 
 def main():
@@ -130,20 +130,15 @@ def main():
     parser.add_argument("clips", nargs="*", default=list(LANES))
     parser.add_argument("--pictures", type=Path, help="Save each scene as drawn half a second before the arrival.")
     options, tally, model = parser.parse_args(), Counter(), wideberth.Detector.load()
-    for clip, arrival_s in [(name, at_s) for name in options.clips for at_s in LANES[name].arrivals_s]:
-        frames = frames_around(clip, arrival_s)
-        for name, script in SCRIPTS.items():
-            events = []
-            for rgb, result in play(LANES[clip], frames, script, model):
-                events += result.events
-                if options.pictures and result.frame.time_s < BEFORE_S - 0.5:
-                    drawn = rgb, result
-            if options.pictures:
-                options.pictures.mkdir(exist_ok=True)
-                picture = wideberth.draw(*drawn, with_map=True)
-                cv2.imwrite(str(options.pictures / f"{clip} {arrival_s} {name}.png"), picture[..., ::-1])
-            misses = [e.time_s - e.seconds_ago - BEFORE_S for e in events if e.kind == "near_miss"]
-            warnings = [e.time_s - BEFORE_S for e in events if e.kind == "collision_warning"]
+    if options.pictures:
+        options.pictures.mkdir(exist_ok=True)
+    cv2.setNumThreads(1)  # a pool of threads would not outlive a fork
+    cutouts()
+    for clip in options.clips:
+        stage = Stage(clip, model)
+        for arrival_s, name in itertools.product(LANES[clip].arrivals_s, SCRIPTS):
+            stage.wait_for(arrival_s)
+            warnings, misses = in_a_copy(stage.play, arrival_s, name, options.pictures)
             due = name in CONFLICTS
             found = due and any(abs(at_s) < 1 for at_s in misses)
             tally.update(due=due, found=found, raised=len(misses), calm=not due, needless=not due and bool(warnings))

@@ -132,14 +132,44 @@ def test_a_break_in_the_video_loses_no_near_miss():
     assert "near_miss" in [event.kind for event in judged(braking(), broken)[0]]
 
 
-def test_once_the_road_is_known_a_bend_warns_nobody_on_its_pavement():
-    script = street(STILL, car_y=-0.06 * np.maximum(8 * AHEAD_S + 7, 0) ** 2)
-    rules = Rulebook(scene_of(CAMERA, script, np.random.default_rng(0)))
-    runs = [
+BEND_Y = -0.06 * np.maximum(8 * AHEAD_S + 7, 0) ** 2
+"""The road turns towards the camera, 7 m before x = 0."""
+
+
+def leads_s(*scripts):
+    """For each in turn before one camera: how long before MEET_S each warning came."""
+    rules = Rulebook(scene_of(CAMERA, scripts[0], np.random.default_rng(0)))
+    laps = [
         judged(script, lambda seen, lap=lap: replace(seen, time_s=seen.time_s + 40 * lap), rules)[0]
-        for lap in range(12)
+        for lap, script in enumerate(scripts)
     ]
-    assert [event.kind for event in runs[0]] == ["collision_warning"] and runs[-1] == []
+    return [[MEET_S - e.time_s % 40 for e in events if e.kind == "collision_warning"] for events in laps]
+
+
+def test_once_the_road_is_known_a_bend_warns_nobody_on_its_pavement():
+    first, second = leads_s(*[street(STILL, car_y=BEND_Y)] * 2)
+    assert len(first) == 1 and second == []
+
+
+def test_once_the_road_is_known_someone_just_round_a_bend_is_warned_in_time():
+    first, second = leads_s(*[street(STILL - 2.5, car_y=BEND_Y)] * 2)
+    assert max(first, default=0) < 1 < second[0]
+
+
+def test_a_car_that_drifts_out_of_the_usual_lane_warns():
+    usual, drifting = street(STILL - 2.6), street(STILL - 2.6, car_y=-np.maximum(AHEAD_S + 2.6, 0))
+    *before, last = leads_s(*[usual] * 12, drifting)
+    assert not any(before) and last[0] > 1
+
+
+def test_someone_who_steps_towards_a_known_road_warns_as_on_the_first_day():
+    first, *_, last = leads_s(*[street(1.3 * np.minimum(AHEAD_S, 0.2) - 1.0)] * 12)
+    assert min(first[0], last[0]) > 1
+
+
+def test_at_a_junction_both_ways_warn():
+    straight, turning = street(STILL), street(STILL, car_y=BEND_Y)
+    assert leads_s(*[turning] * 3, straight, straight)[-1][0] > 1
 
 
 @pytest.mark.parametrize(("entry_s", "oncoming"), [(MEET_S - 1.2, True), (MEET_S + 2, False)])

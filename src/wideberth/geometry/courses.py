@@ -31,9 +31,16 @@ class Course:
         """As if the vehicle's way were straight, when it goes on turning as it did over the way just driven."""
         turns = (turns + np.pi) % (2 * np.pi) - np.pi
         curvatures = np.where(np.abs(turns) < MIN_TURN, 0, turns / np.maximum(driven_m, 2))
-        # The person moves on meanwhile, so the way to where they meet is longer or shorter than that to the person.
-        way_m = self.offsets_m[..., 0] * speeds_m_s / np.maximum(-self.velocities_m_s[..., 0], 0.5 * speeds_m_s + 1e-9)
-        return replace(self, offsets_m=self.offsets_m - (curvatures * way_m**2 / 2)[..., None] * [0, 1])
+        return self.swung(curvatures * self.ways_m(speeds_m_s) ** 2 / 2)
+
+    def swung(self, swings_m: np.ndarray) -> Course:
+        """As if the vehicle's way were straight, when it will be so far aside of its heading as they meet."""
+        return replace(self, offsets_m=self.offsets_m - swings_m[..., None] * [0, 1])
+
+    def ways_m(self, speeds_m_s: np.ndarray) -> np.ndarray:
+        """How far the vehicle drives until they are level. The person moves on meanwhile."""
+        closing_m_s = np.maximum(-self.velocities_m_s[..., 0], 0.5 * speeds_m_s + 1e-9)
+        return np.asarray(self.offsets_m[..., 0] * speeds_m_s / closing_m_s)
 
     def gaps_m(self) -> np.ndarray:
         """From the person's body to the vehicle's side; 0 if they touch."""

@@ -162,9 +162,8 @@ class ConflictRule:
         # A slow drift is a box's jitter. Someone who does walk towards the vehicle's path may be there sooner.
         own = turned(velocities[:, None], -headings)[..., 1]
         sure = np.where(np.abs(own) < STANDING_M_S, 0, sideways * np.where(own * aside < 0, HASTE, 1))
-        turns, driven_m = np.array([self._turn(number, footprint) for number, footprint in moving.items()]).T
-        offsets_m = course.on_bend(turns, driven_m, np.hypot(*motions.T)).offsets_m
-        likely = Course(offsets_m, np.stack([closing, sure], axis=2), course.reaches_m)
+        likely = Course(course.offsets_m, np.stack([closing, sure], axis=2), course.reaches_m)
+        likely = self._steered(likely, moving, settings.warn_seconds + CONFIRM_S)
         left_s, clear_s = _times_left_s(likely, 0.0, settings.ttc_seconds)
         meets = (
             (left_s > 0) & (left_s <= settings.warn_seconds + CONFIRM_S) & (settings.warn_seconds > 0) & (closing < 0)
@@ -181,9 +180,20 @@ class ConflictRule:
             self._meetings[pair].closing_s = time_s
             if meets[row, column]:
                 spot = places[row] + velocities[row] * min(left_s[row, column], clear_s[row, column])
-                if not self._road.leaves_out(spot, centres[column]):
-                    bound[pair] = float(left_s[row, column]), tuple(spot.tolist())
+                bound[pair] = float(left_s[row, column]), tuple(spot.tolist())
         return bound
+
+    def _steered(self, course: Course, moving: Mapping[int, Footprint], horizon_s: float) -> Course:
+        """Each vehicle drives as others have from there, or else goes on turning as it has."""
+        speeds = np.array([footprint.speed_km_h for footprint in moving.values()]) / KM_H_PER_M_S
+        turns, driven_m = np.array([self._turn(number, footprint) for number, footprint in moving.items()]).T
+        ways_m, swings_m = course.ways_m(speeds), np.full(course.offsets_m.shape[:2], np.nan)
+        asides_m = course.offsets_m[..., 1] + course.velocities_m_s[..., 1] * ways_m / speeds
+        matters = (ways_m > 0) & (ways_m - course.reaches_m[:, 0] <= horizon_s * speeds)
+        for column, footprint in enumerate(moving.values()):
+            if (rows := matters[:, column]).any():
+                swings_m[rows, column] = self._road.swings_m(footprint, ways_m[rows, column], asides_m[rows, column])
+        return course.swung(np.nan_to_num(swings_m)).on_bend(turns * np.isnan(swings_m), driven_m, speeds)
 
     def _paces(self, people: list[Track], time_s: float) -> tuple[np.ndarray, np.ndarray]:
         """Places and velocities on the ground. Someone who is hidden is taken to walk on."""
