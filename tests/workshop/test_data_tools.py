@@ -82,15 +82,22 @@ def test_anchors_are_printed_for_a_recipe_and_plotted(scenes, tmp_path, data_cli
     assert "9 anchors need" in data_cli("anchors", scenes, "--architecture", "yolov5").err
 
 
-@pytest.mark.parametrize("mosaic", ["packed", "four", "none"])
-def test_boxes_follow_their_objects_into_a_sample(recipe_for, mosaic):
-    augment = {"mosaic": mosaic, "degrade": False, "occlusion_share": 0, "heights_px": [16, 60]}
+@pytest.mark.parametrize("layout", [{}, {"unbroken_share": 1}, {"mosaic": "four"}, {"mosaic": "none"}], ids=str)
+def test_boxes_follow_their_objects_into_a_sample(recipe_for, layout):
+    augment = layout | {"degrade": False, "occlusion_share": 0, "heights_px": [16, 60]}
     pixels, targets = Batches(recipe_for(augment=augment, size_px=96, batch=16))[0]
     people = [(image, row) for image, rows in zip(pixels, targets, strict=True) for row in rows if row[4] == 0]
     assert len(people) > 8
     for image, row in people:
         x1, y1, x2, y2 = row[:4].round().int()
         assert (image[y1:y2, x1:x2, 0] > 170).float().mean() > 0.7
+
+
+def test_an_unbroken_sample_is_one_picture_from_edge_to_edge(recipe_for):
+    augment = {"unbroken_share": 1, "occlusion_share": 0}
+    pixels, targets = Batches(recipe_for(augment=augment, size_px=192, batch=16))[0]
+    assert (pixels == 114).all(3).float().mean() < 0.01
+    assert (targets[..., 4] >= 0).sum(1).max() <= 3
 
 
 def test_background_tiles_follow_the_weights_of_the_sources(recipe_for, scenes):

@@ -114,6 +114,13 @@ def test_frozen_parts_stay_and_a_teacher_is_learnt_from(trained, recipe_for, tmp
     assert log[-1]["teacher"] < 0.9 * log[0]["teacher"]
 
 
+def test_frozen_statistics_stay_while_their_scales_learn(recipe_for, tmp_path):
+    trainer = Trainer(recipe_for(steps=3, freeze_statistics=True), tmp_path, "cpu")
+    trainer.run()
+    norm = next(it for it in trainer.network.modules() if isinstance(it, torch.nn.BatchNorm2d))
+    assert not norm.running_mean.any() and (norm.weight != 1).any()
+
+
 def test_only_a_teacher_that_answers_in_the_same_form_is_imitated(trained, recipe_for, tmp_path):
     with pytest.raises(InputError, match="imitate: the teacher must"):
         Trainer(recipe_for("yolov5", teacher=trained("berth"), imitate=1), tmp_path, "cpu")

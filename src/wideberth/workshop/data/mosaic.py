@@ -109,7 +109,8 @@ class MosaicSampler:
         if self._objects and self._cumulative_small[-1]:
             index, box = self._objects[_draw(self._cumulative_small, rng)]
         else:
-            index, box = _draw(self._cumulative_pictures, rng), np.zeros(4)
+            index = _draw(self._cumulative_pictures, rng)
+            box = self._any_point(index, rng)
         least = self._filling_scale(index)
         scale = max(min(least * rng.uniform(1, MAX_UNBROKEN_ZOOM), self._augment.max_enlargement), least)
         return self._crop(index, box, scale, np.full(2, self._size_px), rng)
@@ -130,10 +131,14 @@ class MosaicSampler:
     def _zoomed(self, room_width: int, room_height: int, rng: np.random.Generator) -> Sample:
         """As much of a random picture as fits."""
         index = _draw(self._cumulative_pictures, rng)
+        side_px = max(self._pictures[index][0].width_px, self._pictures[index][0].height_px)
+        scale = rng.uniform(min(self._augment.zoom), max(self._augment.zoom)) * self._size_px / side_px
+        return self._crop(index, self._any_point(index, rng), scale, np.array([room_width, room_height]), rng)
+
+    def _any_point(self, index: int, rng: np.random.Generator) -> np.ndarray:
+        """As a box."""
         picture = self._pictures[index][0]
-        size_px = np.array([picture.width_px, picture.height_px])
-        scale = rng.uniform(min(self._augment.zoom), max(self._augment.zoom)) * self._size_px / size_px.max()
-        return self._crop(index, np.tile(rng.random(2) * size_px, 2), scale, np.array([room_width, room_height]), rng)
+        return np.tile(rng.random(2) * [picture.width_px, picture.height_px], 2)
 
     def _tile(self, room_width: int, room_height: int, rng: np.random.Generator) -> Sample:
         room = np.array([room_width, room_height])
@@ -141,9 +146,7 @@ class MosaicSampler:
         high = min(high, room_height, 3 * room_width)
         if high <= low or not self._objects or rng.random() < self._augment.background_share:
             index = _draw(self._cumulative_pictures, rng)
-            picture = self._pictures[index][0]
-            scale = np.exp(rng.uniform(np.log(0.3), np.log(1.1)))
-            box = np.tile(rng.random(2) * [picture.width_px, picture.height_px], 2)
+            scale, box = np.exp(rng.uniform(np.log(0.3), np.log(1.1))), self._any_point(index, rng)
             wanted = rng.uniform(0.4, 0.8, 2) * self._size_px
         else:
             index, box = self._objects[_draw(self._cumulative, rng)]
