@@ -1,8 +1,10 @@
 """Alarm quality with default settings: on labelled footage, with nobody there, far away, and after a fall."""
 
 import argparse
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -10,12 +12,15 @@ from unittest import mock
 import cv2
 import numpy as np
 from footage import SEQUENCES, pooled, reference_scorer
+from pasting import cutouts, paste
 from trials import LABELLED, Trial, clips, deserted, labelled
 
 import wideberth
 from wideberth import Detector, FrameResult, Pipeline
+from wideberth.geometry.boxes import feet_xy
 
 FAR = (((3840, 2160), 1.0), ((2560, 720), 1.0), ((1920, 1080), 0.5))
+STANDING_S = 3.0
 
 
 def watch_and_score(sequence: Path, out: Path, model: str | None = None) -> dict[str, Any]:
@@ -64,8 +69,21 @@ def pasted_lying(degrees: float, seconds: float) -> tuple[list[str], set[str]]:
     return kinds, states
 
 
+def pasted_standing(trial: Trial, detector: Detector) -> float:
+    """Seconds to the alarm for a walker who stands in mid-picture from the start, small and without a move."""
+    pipeline, rng = Pipeline({}, model=detector), np.random.default_rng(list(trial.name.encode()))
+    cutout, shares = cutouts()[rng.integers(len(cutouts()))], rng.uniform([0.2, 0.5], [0.8, 0.85])
+    for frame in takewhile(lambda frame: frame.time_s < STANDING_S, trial.frames()):
+        foot_xy, height_px = shares * frame.size_px, max(frame.size_px[0] / 16, 40)
+        result = pipeline.process(paste(frame.rgb(frame.size_px), cutout, foot_xy, height_px), frame.time_s)
+        feet = feet_xy(np.reshape([e.box for e in result.events if e.kind == "intrusion"], (-1, 4)))
+        if (np.hypot(*(feet - foot_xy).T) < height_px / 2).any():
+            return round(frame.time_s, 1)
+    return math.inf
+
+
 def main() -> None:
-    parts = ["labelled", "mirrored", "nobody", "nobody-mirrored", "far", "hard", "falls", "lying"]
+    parts = ["labelled", "mirrored", "nobody", "nobody-mirrored", "far", "hard", "falls", "standing", "lying"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", default=parts, choices=parts)
     parser.add_argument("--left-out", action="store_true", help="fit again without each camera; needs `fit.py record`")
@@ -92,6 +110,10 @@ def main() -> None:
                 clear = [name for name, run in runs.items() if run[-1][1][0].status == "clear"]
                 print(f"{folder}: person_down in {len(down)} of {len(runs)}, not in {sorted(set(runs) - down)}")
                 print(f"{folder}: ends clear in {clear}")
+        elif part == "standing":
+            waits_s = {trial.name: pasted_standing(trial, detector) for trial in deserted()}
+            late = {name: wait_s for name, wait_s in waits_s.items() if wait_s > 1}
+            print(f"standing: {len(waits_s) - len(late)} of {len(waits_s)} alarm within a second; the others {late}")
         else:
             print("lying", {degrees: pasted_lying(degrees, 600) for degrees in (45, 90, 180, 250)})
 

@@ -30,6 +30,7 @@ from wideberth.geometry.boxes import pairwise_iou, to_xywh
 from wideberth.perception.detect.engines import OpenVino
 from wideberth.perception.detect.foreign import adopt
 from wideberth.video.recording import VideoFile
+from wideberth.workshop.data.labels import read_classes
 
 COCO_PERSON = SHARED / "data" / "images" / "coco-person"
 MIN_SCORE = 0.01
@@ -129,15 +130,13 @@ def on_roads(detector: Detector, folder: Path, side_px: int | None = None) -> st
 
 def riders_found(detector: Detector, folder: Path) -> str:
     """Of the avenue's two-wheelers that are seen end on, those on which `detect` has a person."""
-    labels, found = json.loads((folder / "left-out-avenue.given.json").read_bytes()), []
-    [wheels_id] = (category["id"] for category in labels["categories"] if category["name"] == "two-wheeler")
-    for image in labels["images"]:
-        rows = [
-            row for row in labels["annotations"] if (row["image_id"], row["category_id"]) == (image["id"], wheels_id)
-        ]
-        xyxy = [(x, y, x + w, y + h) for x, y, w, h in (row["bbox"] for row in rows) if h > max(1.6 * w, 30)]
-        boxes = detector(read_picture(folder / image["file_name"]))
-        overlaps = pairwise_iou(np.reshape(xyxy, (-1, 4)), boxes.xyxy[detector.is_person[boxes.class_ids]])
+    found = []
+    for picture in read_classes(folder / "left-out-avenue.given.json", None, None, ["two-wheeler"]).pictures:
+        widths, heights = (picture.boxes_xyxy[:, 2:] - picture.boxes_xyxy[:, :2]).T
+        if not len(xyxy := picture.boxes_xyxy[heights > np.maximum(1.6 * widths, 30)]):
+            continue
+        boxes = detector(read_picture(picture.path))
+        overlaps = pairwise_iou(xyxy, boxes.xyxy[detector.is_person[boxes.class_ids]])
         found += (overlaps > 0.3).any(1).tolist()
     return f"{sum(found)} of {len(found)}"
 

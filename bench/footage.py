@@ -54,6 +54,6 @@ def recode(source: Path, target: Path, rate: Fraction, every: int, repaint: Call
             if index % every == 0:
                 rgb = repaint(picture.to_ndarray(format="rgb24"))
                 if index == 0:
-                    stream.height, stream.width = rgb.shape[:2]
+                    stream.codec_context.height, stream.codec_context.width = rgb.shape[:2]
                 writer.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
         writer.mux(stream.encode())

@@ -104,6 +104,7 @@ def folder_of(name: str) -> Path:
     with av.open(video) as container:
         stream = container.streams.video[0]
         (folder / "sequence.json").write_text(json.dumps({"fps": float(stream.average_rate)}))
-        camera = {"source": video.name} | ({"zones": scene.zones(stream.width, stream.height)} if scene else {})
+        size_px = stream.codec_context.width, stream.codec_context.height
+        camera = {"source": video.name} | ({"zones": scene.zones(*size_px)} if scene else {})
     (folder / "site.yaml").write_text(yaml.safe_dump({"cameras": {name: camera}}))
     return folder

@@ -128,7 +128,7 @@ def write_clip(path, pictures, times_s, rate=10, rotation=0, codec="libx264", op
             stream.set_display_rotation(rotation)
         for index, (rgb, time_s) in enumerate(zip(pictures, times_s, strict=True)):
             if index == 0:
-                stream.height, stream.width = rgb.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = rgb.shape[:2]
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")
             frame.pts, frame.time_base = round(1000 * time_s), Fraction(1, 1000)
             container.mux(stream.encode(frame))
