@@ -71,10 +71,12 @@ train:
   - {labels: ../data/bundled/crowded.json, credit: *staged, weight: 0.9}
   - {labels: ../data/bundled/turned.json, credit: *staged, unlabelled: [vehicle], weight: 0.7}
   - {labels: ../data/bundled/infrared.json, credit: *staged, unlabelled: [vehicle], weight: 0.8}
+  - {labels: ../data/bundled/afar.json, credit: *staged, weight: 1.5}
 val:
   labels: ../../shared/data/images/coco-person/val.json
 augment:
   heights_px: [22, 200]
+  unbroken_share: 0.4
   max_enlargement: 1.8
   upright_weight: 2.5
   class_weights: {vehicle: 0.7}
@@ -88,12 +90,14 @@ freeze: [backbone.0, backbone.3.0.dw_start.conv, backbone.3.0.dw_mid.conv, backb
   backbone.4.0.dw_start.conv, backbone.4.0.dw_mid.conv, backbone.4.1.dw_start.conv, backbone.4.1.dw_mid.conv,
   backbone.4.2.dw_mid.conv, backbone.4.3.dw_mid.conv, levels.0.mix.0, levels.0.tower.0, levels.1.mix.0,
   levels.1.tower.0, levels.2.mix.0, levels.2.tower.0]
-batch: 32
-steps: 2250
+freeze_statistics: true
+size_px: 448
+batch: 12
+steps: 1200
 warmup_steps: 60
-learning_rate: 0.0007
+learning_rate: 0.0005
 backbone_rate_share: 0.6
 decay_share: 0.9
 ema_steps: 300
-seed: 3
+seed: 4
 cache_gb: 9

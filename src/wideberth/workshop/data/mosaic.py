@@ -111,8 +111,10 @@ class MosaicSampler:
         else:
             index = _draw(self._cumulative_pictures, rng)
             box = self._any_point(index, rng)
-        least = self._filling_scale(index)
-        scale = max(min(least * rng.uniform(1, MAX_UNBROKEN_ZOOM), self._augment.max_enlargement), least)
+        filling, side_px = self._filling_scale(index), (box[2:] - box[:2]).max()
+        # A large picture is not shrunk until its object is too small to learn from.
+        wanted = max(filling, self._augment.heights_px[0] / side_px if side_px else 0)
+        scale = max(min(wanted * rng.uniform(1, MAX_UNBROKEN_ZOOM), self._augment.max_enlargement), filling)
         return self._crop(index, box, scale, np.full(2, self._size_px), rng)
 
     def _filling_scale(self, index: int) -> float:
