@@ -47,14 +47,15 @@ GUESS = Evidence(
     waited=-0.4,
     foreground=1,
     walked=1,
+    fixture=-0.7,
     small=-1.5,
     covered=-1.5,
     person=1.3,
     part=-0.7,
     dissent=0.7,
 )
-UNLABELLED_WEIGHT = 0.3
-"""Of a track where the labels have nobody. Most of those are real people."""
+DESERTED_WEIGHT = 4.0
+"""Of a track in a clip with nobody. A real camera sees far more such time for each arrival than the footage has."""
 MISS_COST = 1.4
 """Of a real track that is not believed, against 1 for a false one that is."""
 
@@ -105,9 +106,8 @@ def record(trial: Trial, detector: Detector | None = None) -> Record:
             if is_known := is_real or not is_labelled or overlaps[row].max(initial=0) > 0.15:
                 kept.scores.append((log_odds, box.part, is_real))
             if tracklet in undecided:
-                weight = 1.0 if is_known else UNLABELLED_WEIGHT
-                doubted.setdefault(tracklet, []).append((tracklet.evidence, bool(tracklet.verdicts), is_real, weight))
-    kept.evidence = [(*row, weight * len(rows) ** -0.5) for rows in doubted.values() for *row, weight in rows]
+                doubted.setdefault(tracklet, []).append((tracklet.evidence, bool(tracklet.verdicts), is_real, is_known))
+    kept.evidence = [(*row, known * len(rows) ** -0.5) for rows in doubted.values() for *row, known in rows]
     kept.step_s, kept.growth = frame.time_s / max(looks - 1, 1), perspective.growth
     return kept
 
@@ -139,10 +139,19 @@ def fit_scores(records: list[Record]) -> ScoreCalibration:
 
 
 def fit_realness(records: list[Record], *, with_verdict: bool) -> Evidence:
-    rows = [row for it in records for row in it.evidence if row[1] or not with_verdict]
-    blank = {} if with_verdict else {"person": 0.0, "part": 0.0, "dissent": 0.0}
-    evidence = np.array([row[0]._replace(**blank) for row in rows])
-    real, weights = np.array([row[2:] for row in rows]).T
+    """The model without a verdict also serves other detectors, so it does not learn to fear this one's look-alikes."""
+    blank = {} if with_verdict else {"fixture": 0.0, "person": 0.0, "part": 0.0, "dissent": 0.0}
+    rows = [
+        (
+            evidence._replace(**blank),
+            real,
+            weight * (DESERTED_WEIGHT if with_verdict and it.source not in LABELLED else 1),
+        )
+        for it in records
+        for evidence, has_verdict, real, weight in it.evidence
+        if has_verdict or not with_verdict
+    ]
+    evidence, real, weights = (np.array(column, float) for column in zip(*rows, strict=True))
     return Evidence(
         *logistic(evidence, real, weights * np.where(real, MISS_COST, 1), np.array(GUESS._replace(**blank))).tolist()
     )

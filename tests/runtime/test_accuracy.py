@@ -4,7 +4,7 @@ import json
 
 import av
 import pytest
-from accuracy import times_s, watch_and_score
+from accuracy import pasted_standing, times_s, watch_and_score
 from footage import SEQUENCES, VIDEO, pooled
 from trials import Trial, deserted, labelled
 from vehicle_counts import crossings_s
@@ -68,7 +68,7 @@ def test_changed_footage_loses_little(shared, change):
 
 def test_person_ap_on_photographs(shared):
     labels = read_classes(shared / "data" / "images" / "coco-person" / "val.json", None, None, ["person"])
-    assert evaluate(wideberth.Detector.load(), labels).ap >= 0.33
+    assert evaluate(wideberth.Detector.load(), labels).ap >= 0.345
 
 
 def test_road_work_seldom_takes_a_pedestrian_for_a_worker(shared):
@@ -84,6 +84,11 @@ def test_look_alikes_raise_no_alarm(shared):
     assert {trial.name: times_s(trial.results(wideberth.Detector.load())) for trial in trials} == {
         name: [] for name in names
     }
+
+
+@pytest.mark.parametrize("clip", ["aspi-barco", "harbour-water", "window-street-a", "rubbish-fire"])
+def test_someone_who_stands_in_the_middle_of_a_wide_scene_alarms_at_once(shared, clip):
+    assert pasted_standing(Trial(VIDEO / "nobody" / f"{clip}.mp4", "nobody"), wideberth.Detector.load()) <= 1
 
 
 def test_a_headlights_glare_is_nobody_lying_down(shared):
@@ -104,8 +109,8 @@ def test_a_fall_is_a_person_down_and_sitting_is_not(shared, clip, downs):
     assert len(times_s(results, "person_down")) == downs and results[-1].zones[0].status == "alarm"
 
 
-@pytest.mark.parametrize("clip", ["gmdcsa-s4-02", "ur-05"])
-def test_a_zone_stays_in_alarm_after_a_roll_from_a_bed_and_a_fall_beside_a_chair(shared, clip):
+@pytest.mark.parametrize("clip", ["gmdcsa-s4-02", "ur-05", "gmdcsa-s1-13"])
+def test_a_zone_stays_in_alarm_after_a_roll_from_a_bed_and_a_fall_beside_a_look_alike(shared, clip):
     *_, last = Trial(VIDEO / "falls" / f"{clip}.mp4", "falls").results(wideberth.Detector.load())
     assert last.zones[0].status == "alarm" and last.people[0].xyxy[2] - last.people[0].xyxy[0] > 100
 

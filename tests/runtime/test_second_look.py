@@ -100,6 +100,13 @@ def test_the_legs_of_someone_behind_a_sign_are_nobody_lying(judge):
     assert kinds == ["intrusion"] and last.tracks[0].xyxy == pytest.approx(walker(5), abs=6)
 
 
+def test_a_shadow_where_someone_vanished_is_nobody_lying(judge):
+    def picture(t):
+        return paint([walker(t)]) if t < 5 else paint([(510, 420, 610, 452)], colour=(75, 75, 75))
+
+    assert play(picture, 15)[0] == ["intrusion", "exit"]
+
+
 def test_someone_there_from_the_start_who_falls_is_held_where_they_lie(judge):
     def picture(t):
         rgb = paint([box_at(500 + 10 * t, 450)], colour=DARK_RED)

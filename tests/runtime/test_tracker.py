@@ -37,6 +37,32 @@ def test_clothes_tell_apart_two_who_meet_out_of_sight_and_turn_back():
     assert [track.id for track in sorted(tracks, key=lambda track: track.foot_xy)] == [1, 2]
 
 
+def lying_tracker(speed_px_s=0):
+    tracker = Tracker(SIZE)
+    for step in range(20):
+        xyxy = np.array([[100, 400, 220, 440]]) + speed_px_s * (step - 19) / 10 * np.array([1, 0, 1, 0])
+        tracker.update(
+            Detections(xyxy, np.array([0.8]), np.zeros(1, int)), step / 10, replace(Cues.none(1), foreground=np.ones(1))
+        )
+    return tracker
+
+
+@pytest.mark.parametrize(("score", "is_taken"), [(0.4, False), (0.8, True)])
+def test_only_a_sure_box_moves_someone_who_lies_still(score, is_taken):
+    tracker = lying_tracker()
+    (tracklet,) = tracker.tracklets
+    tracklet.lies_still = True
+    tracker.update(Detections(np.array([[150.0, 400, 270, 440]]), np.array([score]), np.zeros(1, int)), 2.0)
+    assert (tracklet.xyxy[0] == 150) == is_taken
+
+
+def test_someone_last_seen_falling_is_remembered_though_the_prediction_leaves_the_picture():
+    tracker = lying_tracker(-200)
+    for step in range(20, 40):
+        tracker.update(Detections.empty(), step / 10)
+    assert [it.id for it in tracker.tracklets] == [1] and tracker.tracks(3.9) == []
+
+
 def test_hidden_feet_stay_on_the_ground():
     stage = Stage()
     stage.play(lambda t: [box_at(100 + 60 * t, 450)], 3)

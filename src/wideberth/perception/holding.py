@@ -28,12 +28,12 @@ class Holding:
         """Without the weak boxes on someone who lies still. They are of a limb, or of the body and the floor around."""
         tracker, self._bodies = self._tracker, {}
         for tracklet in tracker.tracklets:
-            x1, y1, x2, y2 = tracklet.xyxy
             is_down = (
-                tracklet.is_present and x2 - x1 > y2 - y1 and (tracklet.is_held or tracklet.last.score < SURE_SCORE)
+                tracklet.is_present and tracklet.is_wide and (tracklet.is_held or tracklet.last.score < SURE_SCORE)
             )
             if is_down and self._may_hold(tracklet) and (body := self._body(tracklet)) is not None:
                 self._bodies[tracklet] = body
+            tracklet.lies_still = tracklet in self._bodies
         if not (self._bodies and len(found)):
             return found
         bodies = np.array(list(self._bodies.values()))

@@ -61,8 +61,7 @@ class Verification:
                 self._ask_the_large(second_look, tracklet, frame)
 
     def _ask_the_large(self, second_look: SecondLook, tracklet: Tracklet, frame: Frame) -> None:
-        x1, y1, x2, y2 = tracklet.xyxy
-        is_down = tracklet.is_plain and (tracklet.is_held or x2 - x1 > y2 - y1)
+        is_down = tracklet.is_plain and (tracklet.is_held or tracklet.is_wide)
         is_wanted = is_down or (self.wants_workers and tracklet.is_plain and not tracklet.hidden)
         if tracklet.is_plain and not is_wanted:
             self._next_opinion_s.pop(tracklet, None)

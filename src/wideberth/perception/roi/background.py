@@ -15,6 +15,8 @@ NEW_LIGHT_SHARE = 0.5
 SETTLED_S = 0.3
 FALL_S = 0.5
 """Before the detector loses someone, part of them may have come to rest already."""
+SHADOW_CHANGES = 2.1
+"""In least changes. A soft shadow darkens most of its ground by less."""
 TONE_BANDS, TONE_SAMPLES = 4, 80
 Boxes = Sequence[Sequence[float]]
 _SQUARE, _LEVELS = np.ones((3, 3), np.uint8), np.arange(256)
@@ -33,20 +35,24 @@ class Background:
         """When each pixel last changed with someone in view."""
         self._has_doubts = False
         self._samples, self._tones = np.zeros((TONE_BANDS, 1), np.intp), np.zeros(TONE_BANDS)
-        self._made: tuple[np.ndarray, np.ndarray] | None = None
+        self._made: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
 
     @property
     def foreground(self) -> np.ndarray:
         """Ones where the latest look differs."""
+        return self._compared()[0]
+
+    def _compared(self) -> tuple[np.ndarray, np.ndarray]:
+        """The foreground, and each pixel's difference."""
         grey = self._motion.grey
         if self._made is None or self._made[0] is not grey:
             # Cameras change their exposure and their curve. The medians leave out whoever made them do it.
             shifts = np.sort(grey.take(self._samples).astype(int) - self._grey.take(self._samples))
             shifts = np.interp(_LEVELS, self._tones, shifts[:, shifts.shape[1] // 2])
             expected = cv2.LUT(self._grey, cv2.convertScaleAbs(np.maximum(_LEVELS + shifts, 0)))
-            least = 1.3 * self._motion.least_change
-            self._made = grey, cv2.threshold(cv2.absdiff(grey, expected), least, 1, cv2.THRESH_BINARY)[1] & self._known
-        return self._made[1]
+            least, steps = 1.3 * self._motion.least_change, cv2.absdiff(grey, expected)
+            self._made = grey, cv2.threshold(steps, least, 1, cv2.THRESH_BINARY)[1] & self._known, steps
+        return self._made[1:]
 
     def learn(self, time_s: float, people_xyxy: Boxes, doubtful_xyxy: Boxes) -> None:
         """Take in the latest look, but not these people. Doubts are kept for the doubtful ones too."""
@@ -128,6 +134,8 @@ class Background:
         still = cv2.countNonZero(self._motion.moving[near] & body) < 0.25 * area
         if not (still and least_area < area < size**2 and 0.25 < max(width, height) / size < 2):
             return None
+        if self._is_shadow(near, body.view(bool)):
+            return None
         # Where something has gone, the outline of the change is in the background and not in the frame.
         outline = cv2.morphologyEx(body, cv2.MORPH_GRADIENT, _SQUARE)
         now, always = (
@@ -135,3 +143,8 @@ class Background:
             for grey in (self._motion.grey, self._grey)
         )
         return (corner + np.array([x, y, x + width, y + height])) * float(factor) if now > 0.7 * always else None
+
+    def _is_shadow(self, part: tuple[slice, slice], mask: np.ndarray) -> bool:
+        """People who stand together cast a wide patch that keeps as still as a body."""
+        is_faint = np.median(self._compared()[1][part][mask]) < SHADOW_CHANGES * self._motion.least_change
+        return bool(is_faint and (self._motion.grey[part] < self._grey[part])[mask].mean() > 0.9)

@@ -22,6 +22,8 @@ class Evidence(NamedTuple):
     """How much of the box differs from the background."""
     walked: float
     """Body heights, up to one."""
+    fixture: float
+    """1 if it has never moved, and matches the background."""
     small: float
     """How many times under 48 pixels, as a logarithm."""
     covered: float

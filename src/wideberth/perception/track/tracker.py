@@ -213,8 +213,9 @@ class Tracker:
         noisiness = self.fitted.noise.of_boxes(found.scores, covered)
         # What was always there is nobody who has walked in, unless the detector is sure.
         walkers = np.array([it.stands_out for it in self.tracklets], bool)
-        barred = walkers[:, None] & (cues.foreground < UNCHANGED_SHARE / 2) & (found.scores < 0.7)
-        barred |= found.scores < settings.min_score
+        still = np.array([it.lies_still for it in self.tracklets], bool)
+        barred = still[:, None] | (walkers[:, None] & (cues.foreground < UNCHANGED_SHARE / 2))
+        barred = (barred & (found.scores < 0.7)) | (found.scores < settings.min_score)
         rows, columns = self._associate(found, cues, noisiness, covered, barred)
         if len(rows):
             covered[columns[self._correct(rows, found.xyxy[columns], noisiness[columns])]] = 1.0
@@ -320,7 +321,10 @@ class Tracker:
         width, height = self._size_px
         keep = []
         for tracklet, (x1, y1, x2, y2) in zip(self.tracklets, self.boxes().tolist(), strict=True):
-            in_picture = 0 < (x1 + x2) / 2 < width and y1 < height and y2 > 0
+            # A fall throws the prediction far off, and the body may be slow to come to rest.
+            in_picture = (0 < (x1 + x2) / 2 < width and y1 < height and y2 > 0) or (
+                tracklet.is_wide and tracklet.is_plain
+            )
             missed = not tracklet.is_seen
             # A look-alike that stays put is remembered from scan to scan, and so is not verified anew each time.
             fleeting = missed and not tracklet.id and not (tracklet.verdicts and not tracklet.has_moved)

@@ -21,9 +21,11 @@ MOVED = 0.3
 """Body heights from where it began."""
 UNCHANGED_SHARE = 0.12
 """A box with less foreground than this shows what was always there."""
-PLAIN_CONFIDENCE, DENIED_CONFIDENCE = 0.65, 0.1
+PLAIN_CONFIDENCE, DOUBTED_CONFIDENCE, DENIED_CONFIDENCE = 0.65, 0.49, 0.1
 MAX_LOG_ODDS, MAX_SCORE_LOG_ODDS = 6.0, 4.0
 ABSURD_LOG_ODDS, DENYING_LOG_ODDS = 2.0, -3.0
+RESTING_LOG_ODDS, RESTED_S, SETTLED_SHARE = 1.5, 1.5, 0.1
+"""The second look rates real people who lie too low. Animals and glare are wide too, but seldom keep to one place."""
 HIDDEN_FEET_S = 3.0
 SUNK_SHARE, SHAPE_LOG_ODDS = 0.55, 3.0
 """Being wide, and having sunk under this share of one's height, both add to the second look's word for lying."""
@@ -56,12 +58,14 @@ class Tracklet:
         self._settings = settings
         self.id = 0
         """0 while it is tentative."""
-        self.first = self.last = first
+        self.first = self.last = self._settled = first
         self.seen_s = self.looked_s = self.label_since_s = self._whole_s = first.time_s
         self.merged_s = -math.inf
         """When they were last within someone else's box."""
         self.cover = 0.0
         """The share of the box that lies within a confirmed person's."""
+        self.lies_still = False
+        """Their body is in its place, by the background, so no weak box can be theirs."""
         self.hidden = self.is_plain = False
         """The second says that they were plainly there, which no later doubt undoes."""
         self.confidence, self.sightings, self.walked = 0.0, 1, 0.0
@@ -92,9 +96,13 @@ class Tracklet:
     @property
     def is_steady(self) -> bool:
         """Upright, in plain view, and known for long enough that a prediction can stand in for one look."""
-        x1, y1, x2, y2 = self.xyxy
         is_known = self.is_plain and self.sightings >= STEADY_SIGHTINGS and self.last.time_s >= self.looked_s
-        return is_known and not self.hidden and x2 - x1 < y2 - y1
+        return is_known and not self.hidden and not self.is_wide
+
+    @property
+    def is_wide(self) -> bool:
+        x1, y1, x2, y2 = self.xyxy
+        return x2 - x1 > y2 - y1
 
     @property
     def is_held(self) -> bool:
@@ -110,8 +118,9 @@ class Tracklet:
 
     @property
     def is_present(self) -> bool:
-        """Believed enough that they must not simply vanish."""
-        return self.is_plain or (self.is_probable and not self.is_fixture)
+        """Believed enough that they must not simply vanish. A fall itself makes the detector doubt them."""
+        was_believed = self.is_probable or (self._has_convinced and self.id > 0)
+        return self.is_plain or (was_believed and not self.is_fixture)
 
     @property
     def stands_out(self) -> bool:
@@ -149,13 +158,15 @@ class Tracklet:
             # A driver is no pedestrian, and a size that is absurd on the ground speaks of an insect on the lens.
             person = min(verdict.person, MAX_LOG_ODDS) - 2 * _softplus(verdict.driver - 1)
             person = max(person - ABSURD_LOG_ODDS * self.last.absurd - self.doubt, -MAX_LOG_ODDS)
+            has_rested = self.last.time_s - self._settled.time_s >= RESTED_S and not self.is_fixture
+            person += RESTING_LOG_ODDS * (self.is_wide and has_rested)
             if self.opinions:
                 dissent = _bounded(sum(it.person for it in self.opinions) / len(self.opinions)) - _bounded(
                     verdict.person
                 )
             part = min(_softplus(-verdict.whole), MAX_LOG_ODDS)
         waited, small = math.log(min(self._unconvincing, 32)), self.last.small
-        place = self.foreground, self.walked, small, self.cover
+        place = self.foreground, self.walked, self.is_fixture, small, self.cover
         return Evidence(1, self._log_odds, waited, *place, person, part, dissent)
 
     def hear(self, verdict: Verdict, time_s: float) -> None:
@@ -181,6 +192,8 @@ class Tracklet:
         needed = COVERED_SIGHTINGS if self.cover > 0.5 and not self._has_convinced else 2
         if self.sightings < needed or (not self.verdicts and (awaits_verdict or (self.last.absurd and not self.id))):
             chance = 0.0
+        if self.verdict_count == 1 and chance < PLAIN_CONFIDENCE:  # one verdict may be a fluke
+            chance = min(chance, DOUBTED_CONFIDENCE)
         walked_in = self.has_moved and chance >= MIN_CONFIDENCE["normal"]
         self.is_plain |= walked_in or (chance >= PLAIN_CONFIDENCE and not self.is_fixture)
         self.confidence = max(chance, self.confidence) if self.is_plain else chance
@@ -214,6 +227,8 @@ class Tracklet:
         self.sightings, self.xyxy = self.sightings + 1, sighting.xyxy
         if (height_px := sighting.xyxy[3] - sighting.xyxy[1]) * UPRIGHT_ASPECT > sighting.xyxy[2] - sighting.xyxy[0]:
             self.upright_px = max(height_px, self.upright_px * math.exp(-step_s / 3))
+        if math.dist(sighting.xyxy, self._settled.xyxy) > SETTLED_SHARE * sighting.size_px:
+            self._settled = sighting
         if self.walked < 1:
             # By the sides that moved least, since a box that only grows or shrinks has gone nowhere.
             x1, y1, x2, y2 = (abs(now - then) for now, then in zip(sighting.xyxy, self.first.xyxy, strict=True))
