@@ -1,7 +1,8 @@
-# The same model for a GPU: every weight learns, and for a hundred times as long. It has not been run.
+# The same model for a GPU: every weight learns, and for two hundred times as long. It has not been run.
 extends: person.yaml
 freeze: []
-batch: 256
+freeze_statistics: false
+batch: 96
 steps: 30000
 warmup_steps: 200
 learning_rate: 0.0025

@@ -4,6 +4,8 @@ name: second-look
 architecture: verifier
 start_from: null
 freeze: []
+freeze_statistics: false
+size_px: 256
 teacher: ../src/wideberth/bundled/person.safetensors
 classes: [person, vehicle, thing, lying, rider, worker, driver, unsure]
 augment:
