@@ -9,7 +9,8 @@ from wideberth.perception.detect.detector import Detector
 from wideberth.video.convert import Layout
 
 SAMPLED_S, SIDE_PX = 8.0, 640
-MIN_SCORE, MIN_EVIDENCE, MIN_GAIN = 0.5, 2.0, 2.5
+MIN_SCORE, MIN_EVIDENCE, MIN_GAIN = 0.55, 0.5, 2.5
+"""Evidence is the scores' excess over the first, since much that lies about passes weakly for a person on end."""
 
 
 def missing_rotation(frames: Iterable[Frame], detector: Detector) -> int:
@@ -23,6 +24,6 @@ def missing_rotation(frames: Iterable[Frame], detector: Detector) -> int:
             rgb = frame.rgb(frame.scaled_size_px(min(1.0, SIDE_PX / max(frame.size_px))))
             for degrees in evidence:
                 found = detector.detect(Layout(degrees).frame(1, 0.0, rgb), 1.0, MIN_SCORE)
-                evidence[degrees] += float(np.sum(found.scores[detector.is_person[found.class_ids]]))
+                evidence[degrees] += float(np.sum(found.scores[detector.is_person[found.class_ids]] - MIN_SCORE))
     best = max(evidence, key=evidence.__getitem__)
     return best if evidence[best] >= max(MIN_EVIDENCE, MIN_GAIN * evidence[0]) else 0
