@@ -43,6 +43,7 @@ def test_a_cloth_is_never_taken_for_the_view_after_a_rename_and_a_restart(camera
     assert shown == {"unknown"}
     camera.show()
     api.wait_for_zone("clear", "north")
+    wait_for(lambda: api.events("tamper_cleared"))  # the store writes it a moment after the state is shown
     assert [event["kind"] for event in api.events("tamper", "tamper_cleared")] == ["tamper", "tamper_cleared"]
 
 
