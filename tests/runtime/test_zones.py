@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -239,6 +240,11 @@ def test_a_fall_is_one_alarm_and_one_person_down_for_each_time_down():
     events = yard().judge(tracks, 60)
     assert kinds(events) == ["intrusion", "person_down", "person_down"]
     assert [(event.time_s, event.duration_s) for event in events[1:]] == [(7, 5), (30, 5)]
+
+
+def test_a_posture_that_is_hard_to_tell_is_one_person_down_until_they_move():
+    events = yard().judge(lambda t: [replace(lying(500, 450), lying=t % 12 < 8)], 60)
+    assert kinds(events) == ["intrusion", "person_down"]
 
 
 @pytest.mark.parametrize(("zone", "down_s"), [({}, 4), ({"down_seconds": 0}, 30), ({"down_seconds": 40}, 30)])

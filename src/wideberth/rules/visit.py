@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from wideberth.core.event import Event
-from wideberth.core.track import RIDER, Track
+from wideberth.core.track import RIDER, Box, Track
 from wideberth.rules.fixtures import is_in_place
 from wideberth.site.rules import Zone
 
@@ -35,6 +35,8 @@ class Visit:
     is_loitering: bool = False
     is_down: bool = False
     """`person_down` has been raised for this time down."""
+    down_xyxy: Box | None = None
+    """Where they lay then. Whoever still fills that box has not got up, whatever is made of their posture."""
     resting_since_s: float = math.inf
     rested_s: float = -math.inf
     """When it was last lying or parked."""
@@ -57,8 +59,8 @@ class Visit:
             self.is_known_fixture, self.entered_s = False, time_s
         if _is_at_rest(track):
             self.resting_since_s, self.rested_s = min(self.resting_since_s, time_s), time_s
-        elif time_s - self.rested_s >= UP_S:
-            self.resting_since_s, self.is_down = math.inf, False
+        elif time_s - self.rested_s >= UP_S and not (self.down_xyxy and is_in_place(track.xyxy, [self.down_xyxy])):
+            self.resting_since_s, self.is_down, self.down_xyxy = math.inf, False, None
         events, stay_s, down_s = [], time_s - self.entered_s, time_s - self.resting_since_s
         # Someone on the ground is in trouble whoever they are, and however short their stay.
         falls = track.lying and not track.is_vehicle and not self.is_down and 0 < zone.down_seconds <= down_s
@@ -72,7 +74,7 @@ class Visit:
             self.is_loitering = True
             events.append(Event.about(track, "loitering", time_s, zone=name, duration_s=stay_s))
         if falls:
-            self.is_down = True
+            self.is_down, self.down_xyxy = True, track.xyxy
             events.append(Event.about(track, "person_down", time_s, zone=name, duration_s=down_s))
         return events
 
