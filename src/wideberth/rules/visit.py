@@ -33,13 +33,16 @@ class Visit:
     announced: str | None = None
     """The kind of event that opened it, once one has."""
     is_loitering: bool = False
-    is_down: bool = False
-    """`person_down` has been raised for this time down."""
     down_xyxy: Box | None = None
-    """Where they lay then. Whoever still fills that box has not got up, whatever is made of their posture."""
+    """Where they lay at this time down's `person_down`. Whoever still fills that box has not got up."""
     resting_since_s: float = math.inf
     rested_s: float = -math.inf
     """When it was last lying or parked."""
+
+    @property
+    def is_down(self) -> bool:
+        """`person_down` has been raised for this time down."""
+        return self.down_xyxy is not None
 
     @property
     def is_alarm(self) -> bool:
@@ -60,7 +63,7 @@ class Visit:
         if _is_at_rest(track):
             self.resting_since_s, self.rested_s = min(self.resting_since_s, time_s), time_s
         elif time_s - self.rested_s >= UP_S and not (self.down_xyxy and is_in_place(track.xyxy, [self.down_xyxy])):
-            self.resting_since_s, self.is_down, self.down_xyxy = math.inf, False, None
+            self.resting_since_s, self.down_xyxy = math.inf, None
         events, stay_s, down_s = [], time_s - self.entered_s, time_s - self.resting_since_s
         # Someone on the ground is in trouble whoever they are, and however short their stay.
         falls = track.lying and not track.is_vehicle and not self.is_down and 0 < zone.down_seconds <= down_s
@@ -74,7 +77,7 @@ class Visit:
             self.is_loitering = True
             events.append(Event.about(track, "loitering", time_s, zone=name, duration_s=stay_s))
         if falls:
-            self.is_down, self.down_xyxy = True, track.xyxy
+            self.down_xyxy = track.xyxy
             events.append(Event.about(track, "person_down", time_s, zone=name, duration_s=down_s))
         return events
 
