@@ -321,15 +321,14 @@ class Tracker:
         width, height = self._size_px
         keep = []
         for tracklet, (x1, y1, x2, y2) in zip(self.tracklets, self.boxes().tolist(), strict=True):
+            in_picture = 0 < (x1 + x2) / 2 < width and y1 < height and y2 > 0
             # A fall throws the prediction far off, and the body may be slow to come to rest.
-            in_picture = (0 < (x1 + x2) / 2 < width and y1 < height and y2 > 0) or (
-                tracklet.is_wide and tracklet.is_plain
-            )
+            may_have_fallen = tracklet.is_wide and tracklet.is_plain
             missed = not tracklet.is_seen
             # A look-alike that stays put is remembered from scan to scan, and so is not verified anew each time.
             fleeting = missed and not tracklet.id and not (tracklet.verdicts and not tracklet.has_moved)
             patience_s = self.settings.tentative_s if fleeting else self.settings.memory_s
-            keep.append(time_s - tracklet.seen_s <= patience_s and (in_picture or not missed))
+            keep.append(time_s - tracklet.seen_s <= patience_s and (in_picture or may_have_fallen or not missed))
         if not all(keep):
             self._keep(np.array(keep))
 
